@@ -1,0 +1,78 @@
+"""What an analysis takes in: the votes, and whatever else is known about how they came to be."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+Task = Literal["similarity", "swap", "search"]
+
+
+@dataclass(frozen=True)
+class StudyFacts:
+    """What a report says about the study behind the votes. Every field is plain JSON."""
+
+    name: str
+    task: Task
+    simulated: bool = False
+    adaptive: bool = False
+    pool_from: tuple[str, ...] = ()
+    """The methods that filled the pools in turn; empty when no method under test did."""
+    question: str = ""
+    instructions: str = ""
+    consent: str = ""
+    seed: int = 0
+    pairs_per_hit: int = 0
+    recruiters: tuple[str, ...] = ()
+    flow: Mapping[str, int] = field(default_factory=dict)
+    """Counts of assignments from recruited to analysed, by label, in order."""
+    exclusion_rules: tuple[str, ...] = ()
+    """The rules frozen at launch, a sentence each."""
+    pay: Mapping[str, str] = field(default_factory=dict)
+    """Reward, median hourly wage and total spend, by label, with their currency."""
+    launch_settings: Mapping[str, Any] = field(default_factory=dict)
+    """The `AnalysisSettings` at launch."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The tables of one analysis. Ids are text.
+
+    Attributes
+    ----------
+    votes
+        ``query``, ``left``, ``right``, ``winner`` (``left``, ``right`` or ``tie``); optionally ``worker``,
+        ``seconds`` and ``hit``. In a search study the two sides are methods.
+    rankings
+        ``query``, ``method``, ``item``, ``score`` (high is close). May list items that nobody voted on.
+    pools
+        ``query``, ``item``, ``retrieved`` (false for the random extras), nearest first within a query.
+        Without it, every voted item counts as retrieved.
+    queries
+        ``query``, ``target``, ``text``; empty text where there is none.
+    excluded
+        Votes of finished HITs that broke a quality rule, with the columns of ``votes``.
+    text_truth
+        ``query``, ``item``, ``score``: caption similarity to the target, in a swap study.
+    features
+        One row of numbers an item, indexed by item, for the ranking SVM.
+    images
+        Encoded pictures by item.
+    sides_known
+        False when the source records only winner and loser, so that sides cannot be audited.
+    notes
+        Sentences about the input for the report, such as rows that held no answer.
+    """
+
+    votes: pd.DataFrame
+    rankings: pd.DataFrame | None = None
+    pools: pd.DataFrame | None = None
+    queries: pd.DataFrame | None = None
+    excluded: pd.DataFrame | None = None
+    text_truth: pd.DataFrame | None = None
+    features: pd.DataFrame | None = None
+    images: Mapping[str, bytes] = field(default_factory=dict)
+    study: StudyFacts | None = None
+    sides_known: bool = True
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,25 @@
+"""The `analysis:` block of a study, and the base that every block of settings shares."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+
+class Settings(BaseModel):
+    """A block of experiments.yaml: frozen, with no unknown keys."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class AnalysisSettings(Settings):
+    """How votes are analysed. The defaults are the papers' values."""
+
+    rings: tuple[PositiveInt, ...] = Field((5, 10, 15, 20, 25, 30, 35, 40), min_length=1)
+    ring_rule: Literal["either", "both"] = "either"
+    baseline: str | None = None
+    cutoff: PositiveInt = 30
+    svm_c: PositiveFloat = 1.0
+    resamples: int = Field(1000, ge=20, le=100_000)
+    seed: int = 0

@@ -1,0 +1,1 @@
+"""Ask people whether an image retrieval system is right."""

@@ -1,0 +1,32 @@
+"""The command line. Commands parse, call the Python API and print; heavy imports wait until one runs."""
+
+from typing import Any
+
+import click
+
+from evalkit.cli import analysis, attributes, batches, plan, studies, swap
+from evalkit_analysis.errors import EvalkitError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EvalkitError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}.") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="evalkit-crowd")
+def main() -> None:
+    """Ask people whether an image retrieval system is right. Start with `evalkit demo`."""
+
+
+for _module in (studies, batches, plan, analysis, attributes, swap):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -1,0 +1,73 @@
+"""Work out from a table's first rows how it is laid out: its separator, and where its header is."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+SEPARATORS = (",", "\t", ";", "|", " ")
+SAMPLE_ROWS = 60
+
+
+def key(name: str) -> str:
+    """Reduce a column name to what counts: `Worker ID`, `worker_id` and `WorkerId` are one name."""
+    return re.sub(r"[\s_.\-]+", "", name).casefold()
+
+
+def is_number(cell: str) -> bool:
+    """Say whether a cell is a number, with a decimal point or comma."""
+    return re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", cell.strip()) is not None
+
+
+def split(sample: str, separator: str) -> list[list[str]]:
+    """Split the first rows of a text into cells."""
+    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
+    return list(islice(rows, SAMPLE_ROWS))
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _matches(row: Sequence[str], expect: Collection[str]) -> int:
+    return len({key(cell) for cell in row} & {key(name) for name in expect})
+
+
+def find_separator(sample: str, expect: Collection[str]) -> str:
+    """Pick the separator that reveals the expected columns, else the one that gives even rows."""
+
+    def merit(separator: str) -> tuple[int, bool, bool, float, bool]:
+        try:
+            rows = [row for row in split(sample, separator) if _filled(row)]
+        except csv.Error:
+            rows = []
+        if not rows:
+            return -1, False, False, 0.0, False
+        width, count = Counter(map(len, rows)).most_common(1)[0]
+        named = max((_matches(row, expect) for row in rows if len(row) >= width > 1), default=0)
+        # Spaces and commas also stand inside cells, so they lose a draw.
+        return named, width > 1, width > 1 and separator != " ", round(count / len(rows), 1), separator != ","
+
+    best = max(SEPARATORS, key=merit)
+    return best if merit(best)[1] else ","
+
+
+def find_start(rows: Sequence[Sequence[str]], expect: Collection[str]) -> tuple[int, bool]:
+    """Return the index of the first row past any title, and whether it names an expected column."""
+    widths = [_filled(row) for row in rows]
+    usual = Counter(filter(None, widths)).most_common(1)[0][0]
+    full = [at for at, width in enumerate(widths) if width >= min(usual, max(2, (usual + 1) // 2))]
+    named = max(full, key=lambda at: _matches(rows[at], expect))
+    if _matches(rows[named], expect) >= (1 if named == full[0] else 2) or _is_title(rows, full[0], named):
+        return named, _matches(rows[named], expect) > 0
+    return next(at for at in full if widths[at] >= usual or not _is_title(rows, at, at + 1)), False
+
+
+def _is_title(rows: Sequence[Sequence[str]], at: int, before: int) -> bool:
+    """A title is narrower than the row that follows it by two cells, or holds no number and is set off."""
+    if not at < before < len(rows):
+        return False
+    apart = not _filled(rows[at + 1]) or rows[at][0].startswith("#")
+    return _filled(rows[at]) < _filled(rows[before]) - 1 or (apart and not any(map(is_number, rows[at])))

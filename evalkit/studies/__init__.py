@@ -1,0 +1,1 @@
+"""Studies: from experiments.yaml to a frozen design, and from the store to an analysis."""

@@ -1,0 +1,1 @@
+"""Pools and pairs, the store, the web pages and the recruiters."""

@@ -1,0 +1,88 @@
+"""Deal a pool's pairs into HITs, so that the balances hold after any number of HITs."""
+
+from collections.abc import Iterator
+from itertools import combinations, count
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def deal_pairs(size: int, per_hit: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+    """Yield HITs without end, each an array of (left, right) places in a pool sorted nearest first.
+
+    To within one, each HIT has the nearer candidate on the left half the time, and after every HIT each
+    pair has been shown equally often, and equally often each way round. Pairs are dealt in rounds: an odd
+    showing is free to take either side, and the next showing mirrors it.
+    """
+    pairs = np.column_stack(np.triu_indices(size, 1))
+    per_hit = min(per_hit, len(pairs))
+    shown = np.zeros(len(pairs), np.intp)
+    lean = np.zeros(len(pairs), np.intp)  # showings with the nearer one on the left, less those on the right
+    while True:
+        owed = int(lean.sum()) or int(rng.choice((-1, 1)))
+        lefts = per_hit // 2 + (per_hit % 2 if owed < 0 else 0)
+        room = {1: lefts, -1: per_hit - lefts, 0: per_hit}  # keyed by side; 0 takes either
+        due = np.flatnonzero(shown == shown.min())
+        picked = due if len(due) <= per_hit else due[:0]
+        for side in (1, -1):
+            room[side] -= int((lean[picked] == -side).sum())
+        offered = due if len(due) > per_hit else np.flatnonzero(shown > shown.min())
+        picked = _fill(pairs, picked, offered, -lean, room, per_hit, rng)
+        sides = -lean[picked]
+        free = rng.permutation(np.flatnonzero(sides == 0))
+        sides[free] = np.where(np.arange(len(free)) < room[1], 1, -1)
+        shown[picked] += 1
+        lean[picked] += sides
+        yield rng.permutation(np.where(sides[:, None] > 0, pairs[picked], pairs[picked, ::-1]))
+
+
+def _fill(
+    pairs: NDArray[np.intp],
+    picked: NDArray[np.intp],
+    offered: NDArray[np.intp],
+    sides: NDArray[np.intp],
+    room: dict[int, int],
+    per_hit: int,
+    rng: np.random.Generator,
+) -> NDArray[np.intp]:
+    """Top ``picked`` up from ``offered``, keeping items' appearances level and using up each side's room."""
+    size = int(pairs[-1, 1]) + 1
+    seen = np.bincount(pairs[picked].ravel(), minlength=size).tolist()
+    # Items with many pairs left go first, so that the last HIT of a round is level too.
+    backlog = np.bincount(pairs[offered].ravel(), minlength=size)
+    offered = offered[np.argsort(rng.random(len(offered)) * 3 - backlog[pairs[offered]].sum(axis=1))]
+    waiting = np.column_stack([offered, pairs[offered], sides[offered]]).tolist()
+    chosen = picked.tolist()
+    for most in count(max(1, 2 * per_hit // size - 1)):
+        passed = []
+        for entry in waiting:
+            if len(chosen) == per_hit:
+                break
+            pair, near, far, side = entry
+            if seen[near] < most and seen[far] < most and room[side] > 0:
+                chosen.append(pair)
+                seen[near] += 1
+                seen[far] += 1
+                room[side] -= 1
+            else:
+                passed.append(entry)
+        if len(chosen) == per_hit:
+            break
+        waiting = passed
+    return np.array(chosen, np.intp)
+
+
+def deal_lists(queries: int, methods: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+    """Yield search HITs without end, each an array of (query, left method, right method).
+
+    A HIT shows each query once. Every second HIT mirrors the one before, and each query goes through the
+    pairs of methods in turn.
+    """
+    contests = np.array(list(combinations(range(methods), 2)))
+    for turn in count():
+        contest = (np.arange(queries) + turn) % len(contests)
+        order = np.lexsort((rng.random(queries), contest))
+        flipped = (np.argsort(order) + rng.integers(2)) % 2 == 1
+        for mirror in (flipped, ~flipped):
+            sides = np.where(mirror[:, None], contests[contest, ::-1], contests[contest])
+            yield rng.permutation(np.column_stack([np.arange(queries), sides]))

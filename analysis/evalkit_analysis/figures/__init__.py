@@ -1,0 +1,1 @@
+"""Figures for a paper. Each function builds a matplotlib figure; `output.save` writes it."""

@@ -1,0 +1,51 @@
+"""Write a figure as PDF, SVG and PNG, with the same bytes for the same figure."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from evalkit_analysis.atomic import replacing
+from evalkit_analysis.figures.labels import families
+from evalkit_analysis.figures.style import ORANGE, styled
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "png": {"metadata": {"Software": "evalkit"}, "pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None, "Creator": "evalkit"}},
+    "pdf": {"metadata": {"CreationDate": None, "Creator": "evalkit", "Producer": None}},
+}
+
+
+@styled
+def render(figure: Figure, *, simulated: bool = False) -> dict[str, bytes]:
+    """Return a finished figure's bytes by file suffix. ``simulated`` stamps it."""
+    if simulated:
+        frame = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": ORANGE, "linewidth": 0.6}
+        right, top = 1 - 0.05 / figure.get_figwidth(), 1 - 0.05 / figure.get_figheight()
+        figure.text(
+            right, top, "SIMULATED", ha="right", va="top", size=5, weight="bold", color=ORANGE, bbox=frame
+        )
+    texts = figure.findobj(Text)
+    needed = families(text.get_text() for text in texts)
+    if len(needed) > 1:
+        for text in texts:
+            text.set_fontfamily(needed)
+    files = {}
+    for suffix, options in _OPTIONS.items():
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=suffix, **options)
+        files[suffix] = buffer.getvalue()
+        figure.set_layout_engine(None)  # laid out once, which is faster and keeps the formats alike
+    return files
+
+
+def save(figure: Figure, stem: Path, *, simulated: bool = False) -> list[Path]:
+    """Write ``stem``.png, .svg and .pdf, each replaced in one step, and return their paths."""
+    paths = []
+    for suffix, content in render(figure, simulated=simulated).items():
+        paths.append(stem.with_name(f"{stem.name}.{suffix}"))
+        with replacing(paths[-1]) as scratch:
+            scratch.write_bytes(content)
+    return paths

@@ -1,0 +1,59 @@
+"""Rows of pictures: a target and its candidates in order, or any contact sheet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from evalkit_analysis.figures.labels import label
+from evalkit_analysis.figures.style import MUTED, PAGE, PALE, styled
+from evalkit_analysis.thumbnails import SIDE, thumbnail
+
+_GAP, _HEADING, _CAPTION, _NAMES = 6, 44, 28, 1.0  # pixels, but inches for the names
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row of pictures. ``captions`` go under the items; a ``heading`` starts a new group of rows."""
+
+    name: str
+    items: Sequence[str]
+    target: str = ""
+    captions: Sequence[str] = ()
+    heading: str = ""
+
+
+@styled
+def image_rows(rows: Sequence[Row], images: Mapping[str, bytes | Path]) -> Figure:
+    """Lay out rows of pictures at page width. An item with no readable picture shows its name."""
+    step = SIDE + _GAP
+    first = step + 4 * _GAP if any(row.target for row in rows) else 0
+    width = first + step * max(8, *(len(row.items) for row in rows))
+    heights = [step + _HEADING * bool(row.heading) + _CAPTION * bool(row.captions) for row in rows]
+    sheet = Image.new("RGB", (width, sum(heights) + _GAP), "white")
+    inches = (PAGE - _NAMES) / width
+    figure = Figure(figsize=(PAGE, sheet.height * inches))
+    axes = figure.add_axes((_NAMES / PAGE, 0, 1 - _NAMES / PAGE, 1))
+    axes.set_axis_off()
+    shown = {item for row in rows for item in (row.target, *row.items)}
+    small = {item: thumbnail(images[item]) for item in shown if item in images}
+    letters = max(4, int(SIDE * inches * 20))
+    for row, bottom, height in zip(rows, np.cumsum(heights).tolist(), heights, strict=True):
+        top = bottom - height + _GAP + _HEADING * bool(row.heading)
+        if row.heading:
+            axes.text(-0.95 * _NAMES / inches, top - 10, label(row.heading, 90), weight="bold", va="bottom")
+        axes.text(-3 * _GAP, top + SIDE / 2, label(row.name, 15, lines=3), ha="right", va="center")
+        places = [(first + at * step, item) for at, item in enumerate(row.items)]
+        for left, item in [(0, row.target), *places] if row.target else places:
+            sheet.paste(small.get(item) or PALE, (left, top, left + SIDE, top + SIDE))
+            if small.get(item) is None:
+                name = label(item, letters, lines=3)
+                axes.text(left + SIDE / 2, top + SIDE / 2, name, ha="center", va="center", size=5.5)
+        for (left, _), caption in zip(places, row.captions, strict=False):
+            words = label(caption, letters)
+            axes.text(left + SIDE / 2, top + SIDE + 4, words, ha="center", va="top", size=5.5, color=MUTED)
+    axes.imshow(np.asarray(sheet), interpolation="none", aspect="auto")
+    return figure

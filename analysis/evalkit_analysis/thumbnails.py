@@ -1,0 +1,28 @@
+"""Small upright copies of pictures, without their metadata."""
+
+import io
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+SIDE = 128
+
+
+def thumbnail(source: bytes | Path) -> Image.Image | None:
+    """Fit a picture into a white square of `SIDE` pixels, or return None if it cannot be read."""
+    try:
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as opened:
+            opened.draft("RGB", (SIDE, SIDE))
+            picture = ImageOps.contain(ImageOps.exif_transpose(opened).convert("RGBA"), (SIDE, SIDE))
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return None
+    square = Image.new("RGB", (SIDE, SIDE), "white")
+    square.paste(picture, ((SIDE - picture.width) // 2, (SIDE - picture.height) // 2), picture)
+    return square
+
+
+def jpeg(picture: Image.Image) -> bytes:
+    """Encode a thumbnail."""
+    buffer = io.BytesIO()
+    picture.save(buffer, "JPEG", quality=82)
+    return buffer.getvalue()

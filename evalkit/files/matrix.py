@@ -1,0 +1,167 @@
+"""Read a matrix of numbers, a row an item, from a table or a NumPy file."""
+
+import mmap
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evalkit.files import arrays
+from evalkit.files.layout import is_number, key
+from evalkit.files.table import Table, read_blocks
+from evalkit_analysis.errors import EvalkitError
+from evalkit_analysis.progress import Progress, silent
+
+ID_NAMES = (
+    *("item", "items", "item id", "image id", "id", "ids", "image", "images", "file", "files"),
+    *("filename", "filenames", "path", "paths", "__index_level_0__"),
+)
+_PERSON = ("person", "imagenum")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """``values[row, column]`` belongs to ``items[row]`` and ``columns[column]``.
+
+    ``numbered`` says that the file had no ids, so that the items are its rows, counted from 0.
+    """
+
+    items: pd.Index
+    columns: tuple[str, ...]
+    values: NDArray[np.float32]
+    numbered: bool = False
+
+
+def read_matrix(
+    path: str | Path, *, gaps: bool = False, order: Literal["C", "F"] = "C", progress: Progress = silent
+) -> Matrix:
+    """Read items × numbers, in little more memory than the float32 result.
+
+    A table's ids are its `item` column (or `id`, `image`, `file`, …), or `person` and `imagenum` joined as
+    in ``Ann_Lee_0001``, or a first column of text. An .npz file may hold ``items`` and ``columns`` beside
+    its one 2-D array. Without ids, rows are numbered from 0; without names, columns from 1.
+
+    Parameters
+    ----------
+    gaps
+        Read an empty cell as NaN, rather than refuse it.
+    order
+        ``"C"`` keeps each row contiguous, ``"F"`` each column.
+    """
+    path = Path(path)
+    if path.suffix.lower() in arrays.SUFFIXES and path.is_file():
+        values, ids, names = arrays.read_arrays(path, id_names=ID_NAMES, order=order, progress=progress)
+        items = None if ids is None else pd.Index(ids, dtype="str")
+    else:
+        values, items, names = _read_table(path, gaps, order, progress)
+    matrix = Matrix(
+        pd.RangeIndex(len(values)).astype("str") if items is None else items,
+        tuple(names or map(str, range(1, values.shape[1] + 1))),
+        values,
+        numbered=items is None,
+    )
+    _check(path, matrix, gaps)
+    return matrix
+
+
+def _check(path: Path, matrix: Matrix, gaps: bool) -> None:
+    if not matrix.numbered:
+        ordered = matrix.items.sort_values()  # sorting needs a fraction of a hash table's memory
+        if ordered[0] == "":
+            raise EvalkitError(f"{path}: an item's id is empty. Fill it in.")
+        twice = ordered[1:][ordered[1:] == ordered[:-1]]
+        if len(twice):
+            raise EvalkitError(f"{path}: item {twice[0]!r} has more than one row. Keep one.")
+    for name, count in Counter(matrix.columns).items():
+        if count > 1:
+            raise EvalkitError(f"{path}: {count} columns are named {name!r}. Keep one.")
+    least, most = (np.fmin, np.fmax) if gaps else (np.minimum, np.maximum)
+    if not np.isfinite([least.reduce(matrix.values, None), most.reduce(matrix.values, None)]).all():
+        bad = np.isinf(matrix.values) if gaps else ~np.isfinite(matrix.values)
+        row, column = np.unravel_index(bad.argmax(), bad.shape)
+        raise EvalkitError(
+            f"{path}, item {matrix.items[row]!r}, column {matrix.columns[column]!r}: the value is missing, "
+            "infinite or beyond 3e38. Write a number."
+        )
+
+
+def _read_table(
+    path: Path, gaps: bool, order: Literal["C", "F"], progress: Progress
+) -> tuple[NDArray[np.float32], pd.Index | None, list[str]]:
+    blocks: list[NDArray[np.float32]] = []
+    ids: list[pd.Series] = []
+    rows = 0
+    for table in read_blocks(path, expect=(*ID_NAMES, *_PERSON), numeric=True):
+        if not blocks:
+            table = _without_counting_header(table)
+            id_columns = _id_columns(table)
+            columns = [
+                name for name in table.columns if name not in id_columns and not _is_index(table, name)
+            ]
+            if not columns:
+                raise EvalkitError(f"{path}: there are only ids. Add columns of numbers after them.")
+        if id_columns:
+            ids.append(_ids(table, id_columns))
+        # Mapped memory goes back to the system when freed, so that joining the blocks needs no second copy.
+        block = np.frombuffer(mmap.mmap(-1, 4 * len(table) * len(columns)), np.float32)
+        blocks.append(block.reshape(len(columns), len(table)).T)
+        with np.errstate(over="ignore"):
+            for at, name in enumerate(columns):
+                blocks[-1][:, at] = table.numbers(name, gaps=gaps)
+        rows += len(table)
+        progress("Reading", rows, rows + len(table))
+    progress("Reading", rows, rows)
+    values = np.empty((rows, len(columns)), np.float32, order)
+    while blocks:
+        last = blocks.pop()
+        values[rows - len(last) : rows] = last
+        rows -= len(last)
+    return values, pd.Index(pd.concat(ids)).rename(None) if ids else None, columns if table.headed else []
+
+
+def _without_counting_header(table: Table) -> Table:
+    """Drop the header ``0,1,2,…`` that pandas writes over unnamed columns, which looks like a row."""
+    if table.headed or len(table) < 2 or len(table.columns) < 2:
+        return table
+    first = [str(cell).removesuffix(".0") for cell in table.cells.iloc[0]]
+    counting = list(map(str, range(len(first))))
+    if first in (counting, ["", *counting[:-1]]):
+        return Table(table.path, table.cells.iloc[1:], headed=False)
+    return table
+
+
+def _is_index(table: Table, name: str) -> bool:
+    """Say whether a column is the row counter that pandas and R write first, under an empty heading."""
+    unnamed = (name == "1" and "2" not in table.columns) or key(name) == "unnamed:0"
+    return table.headed and unnamed and name == table.columns[0]
+
+
+def _id_columns(table: Table) -> list[str]:
+    person = [name for name in map(table.find, _PERSON) if name]
+    if named := table.find(*ID_NAMES):
+        return [named]
+    if len(person) == len(_PERSON):
+        return person
+    first = table.columns[0]
+    cells = table.text(first, gaps=True)
+    if _is_index(table, first) or not any(map(is_number, cells)):
+        return [first]
+    if len(cells) > 1 and cells.str.fullmatch(r"\d+").all() and cells.is_unique:
+        others = (table.numbers(name, gaps=True) for name in table.columns[1:])
+        if not table.headed and any((values % 1 > 0).any() for values in others):
+            return [first]
+        raise EvalkitError(
+            f"{table.path}: the first column could hold ids or values. Head the column of ids 'item'."
+        )
+    return []
+
+
+def _ids(table: Table, columns: list[str]) -> pd.Series:
+    if len(columns) == 1:
+        return table.text(columns[0])
+    person, number = map(table.text, columns)
+    return person.str.replace(" ", "_") + "_" + number.str.zfill(4)

@@ -1,0 +1,72 @@
+"""One mean and one test over queries, which are themselves a sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtr, stdtrit
+
+_NO_SPREAD = 1e-20
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean over queries with its 95% interval and two-sided p-value."""
+
+    effect: float
+    low: float
+    high: float
+    p: float
+    queries: int
+
+
+def mean_over_queries(
+    values: ArrayLike,
+    *,
+    null: float = 0.0,
+    bounds: tuple[float, float] = (-1.0, 1.0),
+    weights: ArrayLike | None = None,
+    shared: float = 0.0,
+    least_variance: float = 0.0,
+    most_freedom: float = np.inf,
+) -> Mean:
+    """Test whether the mean of one value a query is ``null``. On differences, this is the paired t-test.
+
+    Fewer than two queries give p = 1, and identical values the sign test; the interval is then ``bounds``.
+
+    Parameters
+    ----------
+    weights
+        Each query's weight in the mean. A heavy query costs degrees of freedom.
+    shared
+        Variance of the mean that the spread of ``values`` cannot show, because queries have workers or
+        images in common.
+    least_variance
+        A floor under the variance of the mean, for values so coarse that they can agree by accident.
+    most_freedom
+        A cap on the degrees of freedom, where workers are fewer than queries.
+    """
+    each = np.asarray(values, np.float64)
+    count = len(each)
+    if count < 2:
+        return Mean(float(each[0]) if count else null, *bounds, 1.0, count)
+    part = np.ones(count) if weights is None else np.asarray(weights, np.float64)
+    part = part / part.sum()
+    mean = float(part @ each)
+    variance = max(float((part**2 / (1 - part)) @ (each - mean) ** 2) + shared, least_variance)
+    if variance < _NO_SPREAD:
+        return Mean(mean, *bounds, 1.0 if np.isclose(mean, null) else 0.5 ** (count - 1), count)
+    freedom = max(min(float(effective_count(part)) - 1, most_freedom), 1.0)
+    reach = float(stdtrit(freedom, 0.975)) * variance**0.5
+    p = 2 * float(stdtr(freedom, -abs(mean - null) / variance**0.5))
+    return Mean(mean, max(mean - reach, bounds[0]), min(mean + reach, bounds[1]), p, count)
+
+
+def effective_count(parts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Count clusters by Satterthwaite's rule, from their weights along the first axis.
+
+    Equal weights give their number. A few heavy ones give little more than the number of those.
+    """
+    squares = parts**2
+    count: NDArray[np.float64] = squares.sum(axis=0) ** 2 / np.maximum((squares**2).sum(axis=0), 1e-300)
+    return count

@@ -1,0 +1,70 @@
+"""From p-values to verdicts: the correction for multiplicity, the stars and the words."""
+
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evalkit_analysis.errors import EvalkitError, some, suggestion
+
+LEVEL = 0.01
+"""The adjusted p-value that a verdict and ``**`` need."""
+ONE_STAR = 0.05
+
+CONSISTENT = ("consistent", "contradicted")
+COMPARED = ("better", "worse")
+NOT_SIGNIFICANT = "not significant"
+NO_VOTES = "no votes"
+NO_VERDICT = "no verdict"
+
+
+def benjamini_hochberg(p: ArrayLike) -> NDArray[np.float64]:
+    """Adjust p-values for the false discovery rate. The last axis is one family of tests."""
+    values = np.asarray(p, np.float64)
+    order = np.argsort(values, axis=-1)
+    count = values.shape[-1]
+    scaled = np.take_along_axis(values, order, -1) * count / np.arange(1, count + 1)
+    adjusted = np.empty_like(values)
+    np.put_along_axis(adjusted, order, np.minimum.accumulate(scaled[..., ::-1], axis=-1)[..., ::-1], -1)
+    return adjusted
+
+
+def judge(
+    p: ArrayLike, lead: ArrayLike, words: tuple[str, str] = COMPARED, withheld: ArrayLike | None = None
+) -> dict[str, NDArray[Any]]:
+    """Return the columns ``p_adjusted``, ``stars`` and ``verdict`` for one family of two-sided tests.
+
+    Parameters
+    ----------
+    lead
+        Each effect's distance from the null. A positive one earns ``words[0]``, a negative one ``words[1]``.
+    withheld
+        For each test, empty text or the verdict that stands in for one. Such tests are no part of the
+        family, and their adjusted p is 1.
+    """
+    values = np.asarray(p, np.float64)
+    instead = np.full(len(values), "") if withheld is None else np.asarray(withheld, str)
+    tested = instead == ""
+    adjusted = np.ones(len(values))
+    adjusted[tested] = benjamini_hochberg(values[tested])
+    found = np.where(adjusted <= LEVEL, np.where(np.asarray(lead) > 0, *words), NOT_SIGNIFICANT)
+    return {
+        "p_adjusted": adjusted,
+        "stars": np.where(adjusted <= LEVEL, "**", np.where(adjusted <= ONE_STAR, "*", "")),
+        "verdict": np.where(tested, found, instead),
+    }
+
+
+def method_pairs(methods: Iterable[str], baseline: str | None) -> list[tuple[str, str]]:
+    """List the (method, baseline) comparisons: all against ``baseline``, or else each pair once."""
+    names = sorted(set(methods))
+    if baseline is None:
+        return [(later, earlier) for earlier, later in combinations(names, 2)]
+    if names and baseline not in names:
+        raise EvalkitError(
+            f"The baseline {baseline!r} is not one of the methods ({some(names)}). "
+            f"Name one of them, or leave it out to compare every pair.{suggestion(baseline, names)}"
+        )
+    return [(name, baseline) for name in names if name != baseline]

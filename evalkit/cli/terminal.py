@@ -10,6 +10,9 @@ from evalkit_analysis.progress import Progress
 
 EXISTING = click.Path(exists=True, path_type=Path)
 PATH = click.Path(path_type=Path)
+study_file = click.option(
+    "-f", "--file", type=PATH, default="experiments.yaml", show_default=True, help="The file of studies."
+)
 
 
 @contextmanager

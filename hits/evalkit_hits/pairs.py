@@ -1,23 +1,28 @@
 """Deal a pool's pairs into HITs, so that the balances hold after any number of HITs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, count
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
-def deal_pairs(size: int, per_hit: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+def deal_pairs(
+    size: int, per_hit: int, rng: np.random.Generator, *, earlier: Sequence[ArrayLike] = ()
+) -> Iterator[NDArray[np.intp]]:
     """Yield HITs without end, each an array of (left, right) places in a pool sorted nearest first.
 
     To within one, each HIT has the nearer candidate on the left half the time, and after every HIT each
     pair has been shown equally often, and equally often each way round. Pairs are dealt in rounds: an odd
-    showing is free to take either side, and the next showing mirrors it.
+    showing is free to take either side, and the next showing mirrors it. ``earlier`` HITs are carried on from.
     """
     pairs = np.column_stack(np.triu_indices(size, 1))
     per_hit = min(per_hit, len(pairs))
-    shown = np.zeros(len(pairs), np.intp)
-    lean = np.zeros(len(pairs), np.intp)  # showings with the nearer one on the left, less those on the right
+    showings = np.zeros((size, size), np.intp)
+    for hit in earlier:
+        showings[tuple(np.transpose(hit))] += 1
+    shown = (showings + showings.T)[tuple(pairs.T)]
+    lean = (showings - showings.T)[tuple(pairs.T)]  # how much more often the nearer one was on the left
     while True:
         owed = int(lean.sum()) or int(rng.choice((-1, 1)))
         lefts = per_hit // 2 + (per_hit % 2 if owed < 0 else 0)
@@ -72,14 +77,18 @@ def _fill(
     return np.array(chosen, np.intp)
 
 
-def deal_lists(queries: int, methods: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+def deal_lists(
+    queries: int, methods: int, rng: np.random.Generator, *, earlier: Sequence[ArrayLike] = ()
+) -> Iterator[NDArray[np.intp]]:
     """Yield search HITs without end, each an array of (query, left method, right method).
 
     A HIT shows each query once. Every second HIT mirrors the one before, and each query goes through the
     pairs of methods in turn.
     """
     contests = np.array(list(combinations(range(methods), 2)))
-    for turn in count():
+    if len(earlier) % 2:
+        yield rng.permutation(np.asarray(earlier[-1])[:, (0, 2, 1)])
+    for turn in count((len(earlier) + 1) // 2):
         contest = (np.arange(queries) + turn) % len(contests)
         order = np.lexsort((rng.random(queries), contest))
         flipped = (np.argsort(order) + rng.integers(2)) % 2 == 1

@@ -1,0 +1,170 @@
+"""Find a collection's images, in a folder or a table of paths or URLs, and open them safely."""
+
+import io
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from PIL import Image, ImageOps
+
+from evalkit_analysis.errors import EvalkitError
+
+if TYPE_CHECKING:
+    import httpx
+
+Location = Path | str
+"""A file, or a URL."""
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"}
+MAX_PIXELS = 120_000_000
+MAX_BYTES = 200 * 2**20
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
+_PLACES = ("path", "url", "file", "filename", "image")
+
+
+class ImageIndex(Mapping[str, Location]):
+    """Locations by item id. A lookup may leave off the suffix or the folders, if that names one image."""
+
+    def __init__(self, locations: Mapping[str, Location]) -> None:
+        self._locations = dict(locations)
+        short = [(alias, item) for item in locations for alias in _aliases(item)]
+        counts = Counter(alias for alias, _ in short)
+        self._aliases = {alias: item for alias, item in short if counts[alias] == 1}
+
+    def full_name(self, item: str) -> str:
+        """Return the id under which ``item`` is listed, or ``item`` itself if it is unknown."""
+        return item if item in self._locations else self._aliases.get(item, item)
+
+    def spellings(self, item: str) -> list[str]:
+        """List every id that names the same image as ``item``."""
+        full = self.full_name(item)
+        return [full, *(alias for alias in _aliases(full) if self.full_name(alias) == full)]
+
+    def __getitem__(self, item: str) -> Location:
+        return self._locations[self.full_name(item)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._locations)
+
+    def __len__(self) -> int:
+        return len(self._locations)
+
+
+def without_suffix(item: str) -> str:
+    """Return an id less its image suffix."""
+    stem, dot, suffix = item.rpartition(".")
+    return stem if (dot + suffix).lower() in SUFFIXES else item
+
+
+def _aliases(item: str) -> set[str]:
+    name = item.rpartition("/")[2]
+    return {without_suffix(item), name, without_suffix(name)} - {item}
+
+
+def find_images(source: Path) -> ImageIndex:
+    """List the images below a folder, by relative path, or those in a table of `item` and `path` or `url`."""
+    source = Path(source)
+    if not source.is_dir():
+        return _from_table(source)
+    names = (PurePosixPath(path.relative_to(source).as_posix()) for path in source.rglob("*"))
+    found = {
+        str(name): source / name
+        for name in sorted(names)
+        if name.suffix.lower() in SUFFIXES and not any(part.startswith(".") for part in name.parts)
+    }
+    if not found:
+        raise EvalkitError(f"{source}: the folder holds no images. Add JPEG, PNG or WebP files.")
+    return ImageIndex(found)
+
+
+def _from_table(source: Path) -> ImageIndex:
+    from evalkit.files.table import read_table
+
+    if not source.exists():
+        raise EvalkitError(f"{source}: there is no such folder or file. Check the path.")
+    table = read_table(source, expect=("item", *_PLACES))
+    column = table.find(*_PLACES) or "path"
+    places = table.text(column)
+    named_by = "item" if table.find("item") else column
+    items = table.text(named_by)
+    table.refuse(items.duplicated(), named_by, "is listed twice. Keep one row.")
+    return ImageIndex(
+        {
+            item: place if place.lower().startswith(("http://", "https://")) else source.parent / place
+            for item, place in zip(items, places, strict=True)
+        }
+    )
+
+
+@cache
+def _client() -> "httpx.Client":
+    import httpx
+
+    return httpx.Client(follow_redirects=True, timeout=30)
+
+
+def _download(url: str) -> bytes:
+    import httpx
+
+    data = bytearray()
+    try:
+        with _client().stream("GET", url) as reply:
+            for chunk in reply.raise_for_status().iter_bytes():
+                data += chunk
+                if len(data) > MAX_BYTES:
+                    break
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        reason = f"HTTP {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else error
+        raise EvalkitError(f"{url}: the image cannot be fetched ({reason}). Check the address.") from None
+    return bytes(data)
+
+
+def read_bytes(location: Location) -> bytes:
+    """Return an image file's bytes as they are."""
+    if isinstance(location, str):
+        data = _download(location)
+    elif location.is_file():
+        with location.open("rb") as file:
+            data = file.read(min(location.stat().st_size, MAX_BYTES + 1))
+    else:
+        raise EvalkitError(f"{location}: the image is missing. Restore it or correct the path.")
+    if len(data) > MAX_BYTES:
+        raise EvalkitError(f"{location}: the image is over {MAX_BYTES >> 20} MiB. Scale it down.")
+    return data
+
+
+def open_image(location: Location, *, data: bytes | None = None, size: int | None = None) -> Image.Image:
+    """Decode an image to upright RGB on white, at most ``size`` pixels a side. ``data`` saves a second read."""
+    too_large = EvalkitError(f"{location}: the image has over {MAX_PIXELS:,} pixels. Scale it down.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            file = Image.open(io.BytesIO(read_bytes(location) if data is None else data), formats=_FORMATS)
+        if file.width * file.height > MAX_PIXELS:
+            raise too_large
+        if size:
+            file.draft("RGB", (size, size))
+        image = ImageOps.exif_transpose(file)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError):
+        raise EvalkitError(f"{location}: the image is truncated or not an image. Replace it.") from None
+    if image.mode.startswith("I"):  # 16 bits a pixel, which a plain conversion would clip to white
+        image = image.convert("I").point(lambda value: value / 257)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    image = image.convert("RGB")
+    if size:
+        image.thumbnail((size, size), Image.Resampling.LANCZOS)
+    return image
+
+
+def render(location: Location, *, size: int, data: bytes | None = None) -> bytes:
+    """Return an upright JPEG of at most ``size`` pixels a side, with no metadata."""
+    image = open_image(location, data=data, size=size)
+    image.info.clear()
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=88)
+    return encoded.getvalue()

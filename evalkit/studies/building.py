@@ -1,0 +1,221 @@
+"""Turn a study's settings and files into the design that `launch` freezes."""
+
+import hashlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalkit.files.images import ImageIndex, find_images, read_bytes, render
+from evalkit.files.table import read_table
+from evalkit.studies.project import paths_in
+from evalkit.studies.ranked import RankedQuery
+from evalkit.studies.settings import Study
+from evalkit.studies.sources import ranked_queries
+from evalkit_analysis.errors import EvalkitError, some, suggestion
+from evalkit_analysis.progress import Progress, silent
+from evalkit_analysis.seeds import generator
+from evalkit_hits.design import Design, PracticePair, Query
+from evalkit_hits.pools import draw_pool, nearest
+
+KEPT_RANKS = 100
+"""How far down each method's ranking is kept for NDCG, besides its scores for the pool."""
+
+
+@dataclass
+class Draft:
+    """A design with its rankings and pictures, and everything that is wrong with it."""
+
+    design: Design | None = None
+    rankings: list[tuple[str, str, str, float]] = field(default_factory=list)
+    text_truth: list[tuple[str, str, float]] = field(default_factory=list)
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    image_hashes: dict[str, str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """Record a problem and carry on."""
+        try:
+            yield
+        except EvalkitError as error:
+            self.problems.append(str(error))
+
+
+def build(study: Study, *, cache: Path, progress: Progress = silent) -> Draft:
+    """Draw a study's pools and resize its images, collecting problems instead of stopping at the first."""
+    draft = Draft()
+    draft.problems += [
+        f"{key}: there is nothing at {path}. Check the path."
+        for key, path in paths_in(study)
+        if not path.exists()
+    ]
+    if draft.problems:
+        return draft
+    with draft.noting():
+        images = find_images(study.images)
+        queries, methods, pool_from = _queries(study, images, draft, cache, progress)
+        practice: tuple[PracticePair, ...] = ()
+        with draft.noting():
+            queries = _with_gold(study, queries)
+        with draft.noting():
+            practice = _practice(study)
+        for key, name in (("pool.method", study.pool.method), ("analysis.baseline", study.analysis.baseline)):
+            if name and name not in methods:
+                draft.problems.append(f"{key}: no method is named {name!r}. Choose from {some(methods)}.")
+        draft.design = Design(
+            procedure=study.procedure,
+            queries=tuple(queries),
+            methods=methods,
+            pool_from=pool_from,
+            practice=practice,
+        )
+        _resize(study, images, draft, draft.design.items(), progress)
+    return draft
+
+
+def _queries(
+    study: Study, images: ImageIndex, draft: Draft, cache: Path, progress: Progress
+) -> tuple[list[Query], tuple[str, ...], tuple[str, ...]]:
+    queries, small = [], []
+    methods: tuple[str, ...] = ()
+    pool_from: tuple[str, ...] = ()
+    for ranked in ranked_queries(study, images, cache=cache, progress=progress):
+        methods = tuple(ranked.scores)
+        if study.task == "search":
+            query = _lists(study, ranked, draft)
+        else:
+            by_text = ranked.text_similarity is not None and not study.pool.method
+            pool_from = () if by_text else (study.pool.method,) if study.pool.method in methods else methods  # type: ignore[assignment]
+            query = _pool(study, ranked, images, pool_from, draft)
+            if query.retrieved < 2:
+                draft.problems.append(
+                    f"query {query.name!r} has too few candidates: {query.retrieved} ranked, and a pair needs 2. "
+                    "Rank more images for it, check its target's label, or drop it."
+                )
+            elif len(query.pool) < study.pool.nearest + study.pool.random:
+                small.append(f"{query.name} ({query.retrieved} + {len(query.pool) - query.retrieved})")
+        queries.append(query)
+    if not queries:
+        raise EvalkitError("the study has no queries. Add some.")
+    if study.task == "search" and len(methods) < 2:
+        draft.problems.append(
+            f"a search study compares methods, and there is only {methods[0]!r}. Add another."
+        )
+    if small:
+        wanted = f"{study.pool.nearest} + {study.pool.random}"
+        draft.notes.append(
+            f"Too few candidates for a full pool of {wanted}, so a smaller one is used: {some(small)}."
+        )
+    return queries, methods, pool_from
+
+
+def _kept(
+    scores: NDArray[np.floating], items: NDArray[Any], shown: NDArray[np.intp]
+) -> list[tuple[str, float]]:
+    """Return the scores of the best items and of those that are shown, best first."""
+    places = np.union1d(nearest(scores, KEPT_RANKS, generator(0, "kept")), shown)
+    places = places[~np.isnan(scores[places])]
+    places = places[np.argsort(-scores[places], kind="stable")]
+    return list(
+        zip(map(str, items[places]), np.nan_to_num(scores[places].astype(float)).tolist(), strict=True)
+    )
+
+
+def _pool(
+    study: Study, ranked: RankedQuery, images: ImageIndex, pool_from: tuple[str, ...], draft: Draft
+) -> Query:
+    others = ~np.isin(ranked.items, images.spellings(ranked.target))
+    items = ranked.items[others]
+    scores = {method: values[others] for method, values in ranked.scores.items()}
+    text = None if ranked.text_similarity is None else ranked.text_similarity[others]
+    pool = draw_pool(
+        [scores[method] for method in pool_from] if pool_from or text is None else [text],
+        retrieved=study.pool.nearest,
+        random=study.pool.random,
+        rng=generator(study.seed, "pool", ranked.name),
+    )
+    for method, values in scores.items():
+        draft.rankings += [(ranked.name, method, *row) for row in _kept(values, items, pool.members)]
+    if text is not None:
+        draft.text_truth += [(ranked.name, *row) for row in _kept(text, items, pool.members)]
+    members = tuple(map(str, items[pool.members]))
+    return Query(
+        name=ranked.name, target=ranked.target, text=ranked.text, pool=members, retrieved=pool.retrieved
+    )
+
+
+def _lists(study: Study, ranked: RankedQuery, draft: Draft) -> Query:
+    rng = generator(study.seed, "lists", ranked.name)
+    tops = {method: nearest(values, study.list_length, rng) for method, values in ranked.scores.items()}
+    shown = np.concatenate(list(tops.values()))
+    for method, top in tops.items():
+        draft.rankings += [
+            (ranked.name, method, *row) for row in _kept(ranked.scores[method], ranked.items, shown)
+        ]
+        if len(top) < study.list_length:
+            draft.problems.append(
+                f"query {ranked.name!r} has too few candidates: {method} ranks {len(top)}, and a list shows "
+                f"{study.list_length}. Rank more, or lower list_length."
+            )
+    lists = {method: tuple(map(str, ranked.items[top])) for method, top in tops.items()}
+    return Query(name=ranked.name, text=ranked.text, lists=lists)
+
+
+def _with_gold(study: Study, queries: list[Query]) -> list[Query]:
+    if study.quality is None or study.quality.gold is None:
+        return queries
+    table = read_table(study.quality.gold, expect=("query", "better", "worse"))
+    names, better, worse = (table.text(column) for column in ("query", "better", "worse"))
+    known = [query.name for query in queries]
+    strangers = ~names.isin(known)
+    hint = suggestion(names[strangers].iloc[0], known) if strangers.any() else ""
+    table.refuse(
+        strangers, "query", f"is not a query of this study.{hint or ' Correct it or delete the row.'}"
+    )
+    table.refuse(better == worse, "worse", "is also the better image. Name two images.")
+    gold = {
+        name: tuple(zip(better[names == name], worse[names == name], strict=True)) for name in names.unique()
+    }
+    return [query.model_copy(update={"gold": gold.get(query.name, ())}) for query in queries]
+
+
+def _practice(study: Study) -> tuple[PracticePair, ...]:
+    if study.practice is None:
+        return ()
+    table = read_table(study.practice, expect=PracticePair.model_fields)
+    needed = ("text" if study.task == "search" else "target", "better", "worse")
+    columns = {
+        name: table.text(name, gaps=name not in needed).tolist()
+        if name in needed or table.find(name)
+        else [""] * len(table)
+        for name in PracticePair.model_fields
+    }
+    return tuple(
+        PracticePair(**{name: cells[at] for name, cells in columns.items()}) for at in range(len(table))
+    )
+
+
+def _resize(study: Study, images: ImageIndex, draft: Draft, items: list[str], progress: Progress) -> None:
+    def resized(item: str) -> tuple[str, bytes] | EvalkitError:
+        if item not in images:
+            return EvalkitError(f"{study.images}: the image {item!r} is missing. Add it, or correct its id.")
+        try:
+            data = read_bytes(images[item])
+            return hashlib.sha256(data).hexdigest(), render(images[item], size=study.image_size, data=data)
+        except EvalkitError as error:
+            return error
+
+    with ThreadPoolExecutor(4) as threads:
+        for done, (item, result) in enumerate(zip(items, threads.map(resized, items), strict=True), 1):
+            if isinstance(result, EvalkitError):
+                draft.problems.append(str(result))
+            else:
+                draft.image_hashes[item], draft.pictures[item] = result
+            progress("Resizing images", done, len(items))

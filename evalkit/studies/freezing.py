@@ -1,0 +1,161 @@
+"""Freeze a study's design at its first launch, and refuse edits to it afterwards."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from evalkit.studies.project import Project, paths_in
+from evalkit.studies.settings import OPEN_TO_CHANGE, Study
+from evalkit_analysis.errors import EvalkitError, some
+from evalkit_analysis.progress import Progress, silent
+from evalkit_hits.design import Design
+from evalkit_hits.records import Launched
+from evalkit_hits.store import studies
+from evalkit_hits.store.database import Store
+
+if TYPE_CHECKING:
+    from evalkit.studies.building import Draft
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A study that is fit to launch. Nothing is stored until `freeze`, so a dry run can stop here."""
+
+    name: str
+    study: Study
+    design: Design
+    source: "Launched | Draft"
+
+    @property
+    def launched(self) -> Launched | None:
+        return self.source if isinstance(self.source, Launched) else None
+
+    def freeze(self, store: Store) -> Launched:
+        """Store the design, unless it is stored already."""
+        if isinstance(self.source, Launched):
+            return self.source
+        papers = {
+            "settings": dict(_settings(self.study)),
+            "files": _file_hashes(self.study),
+            "images": self.source.image_hashes,
+            "rankings": self.source.rankings,
+            "text_truth": self.source.text_truth,
+            "analysis": self.study.analysis.model_dump(mode="json"),
+        }
+        return studies.freeze(store, self.name, self.design, pictures=self.source.pictures, papers=papers)
+
+
+def draft_of(project: Project, name: str, study: Study, progress: Progress = silent) -> "Draft":
+    """Build a study's design from its files as they are now."""
+    from evalkit.studies.building import build
+
+    return build(study, cache=project.home / "features" / f"{name}.npz", progress=progress)
+
+
+def prepare(project: Project, store: Store, name: str, *, progress: Progress = silent) -> Prepared:
+    """Check a study for launch. Raises with every problem, or with what has changed since it was frozen."""
+    study, launched = project.study(name), studies.find_study(store, name)
+    if launched:
+        if changed := changes(project, store, launched, study, progress):
+            raise EvalkitError(refusal(name, changed))
+        return Prepared(name, study, launched.design, launched)
+    draft = draft_of(project, name, study, progress)
+    if draft.problems or draft.design is None:
+        raise EvalkitError("\n  ".join([f"{name} cannot run until this is put right:", *draft.problems]))
+    return Prepared(name, study, draft.design, draft)
+
+
+def refusal(name: str, changed: list[str]) -> str:
+    """Word the refusal of an edited design."""
+    fix = "Undo the change, or give the study a new name to run it as a new design."
+    return "\n  ".join([f"{name} is launched, so its design is frozen, but:", *changed]) + f"\n{fix}"
+
+
+def edited_settings(store: Store, launched: Launched, study: Study) -> list[str]:
+    """Say which frozen settings differ now. Reads no file of the study."""
+    now, frozen = dict(_settings(study)), studies.paper(store, launched.id, "settings")
+    return [
+        f"{key} was {then!r} and is now {now[key]!r}"
+        for key, then in frozen.items()
+        if now.get(key, then) != then
+    ]
+
+
+def changes(
+    project: Project, store: Store, launched: Launched, study: Study, progress: Progress = silent
+) -> list[str]:
+    """Say how a study's settings, files and images differ from what was frozen."""
+    changed = edited_settings(store, launched, study)
+    then = studies.paper(store, launched.id, "files")
+    paths = dict(paths_in(study))
+    edited = [str(paths[key]) for key, digest in _file_hashes(study).items() if then.get(key) != digest]
+    if edited and not changed:  # a file that was only saved again gives the same design
+        draft = draft_of(project, launched.name, study, progress)
+        effects = draft.problems or _effects(draft, launched, studies.paper(store, launched.id, "rankings"))
+        changed += [f"{some(edited)} changed: {effect}" for effect in effects]
+    return changed + _changed_images(study, studies.paper(store, launched.id, "images"))
+
+
+def _effects(draft: "Draft", launched: Launched, rankings: list[list[Any]]) -> list[str]:
+    old, new = launched.design.by_name, draft.design.by_name if draft.design else {}
+    moved = {row[0] for row in set(map(tuple, rankings)) ^ set(draft.rankings)}
+    differ = [name for name in old if name in new and old[name] != new[name]]
+    found = {
+        "queries were added": sorted(new.keys() - old.keys()),
+        "queries were removed": sorted(old.keys() - new.keys()),
+        "the pool, lists or wording differ": differ,
+        "the rankings differ": sorted(moved.intersection(old, new).difference(differ)),
+        "the practice differs": ["its pairs"]
+        if draft.design and draft.design.practice != launched.design.practice
+        else [],
+    }
+    return [f"{effect} ({some(names)})" for effect, names in found.items() if names]
+
+
+def _changed_images(study: Study, hashes: Mapping[str, str]) -> list[str]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from evalkit.files.images import find_images, read_bytes
+
+    images = find_images(study.images)
+
+    def fault(item: str) -> str:
+        if item not in images:
+            return f"the image {item!r} is no longer in {study.images}"
+        try:
+            same = hashlib.sha256(read_bytes(images[item])).hexdigest() == hashes[item]
+        except EvalkitError as error:
+            return str(error)
+        return "" if same else f"the image {images[item]} has different bytes"
+
+    with ThreadPoolExecutor(4) as threads:
+        return list(filter(None, threads.map(fault, hashes)))
+
+
+def _settings(settings: BaseModel, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """List the frozen settings by dotted key. A file counts by its content, so it may be moved."""
+    plain = settings.model_dump(mode="json")
+    for name, value in settings:
+        if prefix + name in OPEN_TO_CHANGE:
+            continue
+        if isinstance(value, BaseModel):
+            yield prefix + name, "on"
+            yield from _settings(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, "a file" if isinstance(value, Path) else plain[name]
+
+
+def _file_hashes(study: Study) -> dict[str, str]:
+    hashes = {}
+    for key, path in paths_in(study):
+        if key not in OPEN_TO_CHANGE and (key != "images" or not path.is_dir()):
+            digest = hashlib.sha256()
+            for part in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+                with part.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+            hashes[key] = digest.hexdigest()
+    return hashes

@@ -1,0 +1,170 @@
+"""An experiments.yaml with the database and folders that go with it."""
+
+import os
+import re
+import typing
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from evalkit.files.outline import Where, read_outline
+from evalkit.studies.settings import Study
+from evalkit_analysis.errors import EvalkitError, some, suggestion
+from evalkit_hits.records import Launched
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.studies import find_study
+
+FILE = "experiments.yaml"
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Project:
+    """The studies of one file. A fault in one study leaves the others usable."""
+
+    file: Path
+    database: str | Path
+    entries: Mapping[str, Any]
+    lines: Mapping[Where, int]
+
+    @cached_property
+    def home(self) -> Path:
+        """The folder of evalkit's own files, which git is told to ignore."""
+        home = self.file.parent / ".evalkit"
+        if not home.exists():
+            home.mkdir(mode=0o700, exist_ok=True)
+            (home / ".gitignore").write_text("*\n")
+        return home
+
+    def store(self) -> Store:
+        """Open the database of real workers and votes."""
+        return Store(self.database or self.home / "evalkit.db")
+
+    def simulation(self, name: str) -> Path:
+        """Return the file that holds a study's simulated votes, apart from all real ones."""
+        return self.home / "simulated" / f"{name}.db"
+
+    def launched(self, store: Store, name: str) -> Launched:
+        """Return a study as it was frozen, or say that it is not launched."""
+        study = find_study(store, name)
+        if study is None:
+            self._entry(name)
+            raise EvalkitError(f"{name} is not launched yet. Run: evalkit launch {name}")
+        return study
+
+    def study(self, name: str) -> Study:
+        """Return a study's settings with their paths resolved, or raise all their problems."""
+        study, problems = self.salvage(name)
+        if study is None or problems:
+            raise EvalkitError("\n".join(problems))
+        return study
+
+    def salvage(self, name: str) -> tuple[Study | None, list[str]]:
+        """Return a study's problems, and its settings less the faulty ones, so that checking can go on."""
+        entry, problems = self._entry(name), []
+        if not re.fullmatch(r"\w[\w.\-]{0,59}", name):
+            return None, [self._at((name,), "name a study with up to 60 letters, digits, dots and hyphens.")]
+        try:
+            return _resolved(Study.model_validate(entry), self.file.parent), []
+        except ValidationError as error:
+            for fault in error.errors():
+                problems.append(self._at((name, *_keys(entry, fault["loc"])), _explain(fault)))
+            faulty = {fault["loc"][0] for fault in error.errors() if fault["loc"]}
+        # Without its misspelt source a study would be ranked some other way, and checked for nothing.
+        meant = "".join(suggestion(str(key), Study.model_fields) for key in faulty)
+        if not faulty or re.search("rankings|scores|features|captions", meant):
+            return None, problems
+        try:
+            rest = Study.model_validate({key: value for key, value in entry.items() if key not in faulty})
+        except ValidationError:
+            return None, problems
+        return _resolved(rest, self.file.parent), problems
+
+    def _entry(self, name: str) -> Any:
+        if name not in self.entries:
+            hint = suggestion(name, self.entries)
+            raise EvalkitError(f"{self.file}: there is no study {name!r}.{hint} It has {some(self.entries)}.")
+        return self.entries[name] or {}
+
+    def _at(self, where: Where, problem: str) -> str:
+        line = next(
+            filter(None, (self.lines.get(("studies", *where[:end])) for end in range(len(where), -1, -1)))
+        )
+        return f"{self.file}, line {line}, {'.'.join(map(str, where))}: {problem}"
+
+
+def load_project(file: str | Path = FILE) -> Project:
+    """Read an experiments.yaml, or the one in a folder. `EVALKIT_DATABASE_URL` overrides its ``database``."""
+    path = Path(file) / FILE if Path(file).is_dir() else Path(file)
+    if not path.is_file():
+        raise EvalkitError(
+            f"{path}: there is no such file. Run `evalkit init` to start one, or name it with -f."
+        )
+    content, lines = read_outline(path)
+    content = content if isinstance(content, dict) else {}
+    for key in content:
+        if key not in ("studies", "database") and not key.startswith("x-"):
+            hint = suggestion(key, ("studies", "database")) or " Indent each study below `studies:`."
+            raise EvalkitError(f"{path}, line {lines.get((key,), 1)}: {key!r} is not a setting.{hint}")
+    if not isinstance(content.get("studies"), dict) or not content["studies"]:
+        raise EvalkitError(
+            f"{path}: there are no studies. Start with `studies:` and indent each name below it."
+        )
+    database = os.environ.get("EVALKIT_DATABASE_URL") or str(content.get("database") or "")
+    place = path.parent / database if database and "://" not in database else database
+    return Project(path, place, content["studies"], lines)
+
+
+def paths_in(settings: BaseModel, prefix: str = "") -> Iterator[tuple[str, Path]]:
+    """List the files that some settings name, by dotted key."""
+    for name, value in settings:
+        if isinstance(value, Path):
+            yield prefix + name, value
+        elif isinstance(value, BaseModel):
+            yield from paths_in(value, f"{prefix}{name}.")
+
+
+def _resolved(settings: _Model, folder: Path) -> _Model:
+    changes: dict[str, object] = {}
+    for name, value in settings:
+        if isinstance(value, Path):
+            changes[name] = folder / os.path.expanduser(value)  # noqa: PTH111 (never raises)
+        elif isinstance(value, BaseModel):
+            changes[name] = _resolved(value, folder)
+    return settings.model_copy(update=changes)
+
+
+def _keys(entry: Any, where: Where) -> Iterator[str | int]:
+    """Follow an error's location for as long as it names keys, and not the branches of a type."""
+    for key in where:
+        if not isinstance(entry, dict):
+            return
+        yield key
+        entry = entry.get(key)
+
+
+def _explain(fault: ErrorDetails) -> str:
+    if fault["type"] == "extra_forbidden":
+        block: Any = Study
+        for key in fault["loc"][:-1]:
+            kind = block.model_fields[key].annotation if key in block.model_fields else block
+            kinds = [
+                kind,
+                *(inner for outer in typing.get_args(kind) for inner in (outer, *typing.get_args(outer))),
+            ]
+            block = next((kind for kind in kinds if hasattr(kind, "model_fields")), block)
+        hint = suggestion(str(fault["loc"][-1]), block.model_fields)
+        return f"this is not a setting.{hint or ' Remove it, or check its indentation.'}"
+    if fault["type"] == "missing":
+        return "this setting is needed. Add it."
+    if fault["type"] == "value_error":
+        return fault["msg"].removeprefix("Value error, ").rstrip(".") + "."
+    if fault["type"] == "model_type":
+        return "write a block of settings here, indented below the name."
+    wanted = "Input should be a path" if fault["type"] == "path_type" else fault["msg"]
+    return f"{str(fault['input'])[:60]!r} will not do. {wanted}."

@@ -1,0 +1,30 @@
+"""The consent form, and its version."""
+
+import hashlib
+
+from evalkit_hits.design import Design
+from evalkit_hits.settings import Terms
+
+
+def consent_text(design: Design, terms: Terms) -> list[str]:
+    """Return the form's paragraphs: the researcher's own words, then the task, time, pay, checks and contact."""
+    recruit, minutes = terms.recruit, design.minutes(terms)
+    pay = f"Everyone who finishes is paid {recruit.reward:.2f} {recruit.currency}." if recruit.reward else ""
+    checks = "Some pairs check attention. They decide which answers we analyse, never whether you are paid."
+    practice = "You start with a short practice and have two tries to pass it." if design.practice else ""
+    paragraphs = [
+        *terms.consent.split("\n\n"),
+        f"This is a research study. You will compare images for about {minutes} minute{'s' * (minutes > 1)}. "
+        f"{pay or 'This site makes no payment for it.'}",
+        f"{practice} {checks if design.procedure.quality else ''}",
+        "We store your id, your choices, their timing and any comment, but not your IP address. Answers may be "
+        "published without your id.",
+        "Taking part is voluntary. You can stop at any time, and ask for your data to be deleted: contact "
+        f"{terms.contact or 'the researcher who sent you here'}.",
+    ]
+    return [" ".join(paragraph.split()) for paragraph in paragraphs if paragraph.strip()]
+
+
+def consent_version(paragraphs: list[str]) -> str:
+    """Name a form by its content, so that any change of wording is a new version."""
+    return hashlib.sha256("\n\n".join(paragraphs).encode()).hexdigest()[:12]

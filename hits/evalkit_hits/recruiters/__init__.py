@@ -1,0 +1,1 @@
+"""Where workers come from: a plain link, MTurk or Prolific."""

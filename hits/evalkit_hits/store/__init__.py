@@ -1,0 +1,1 @@
+"""The database: SQLite by default, or PostgreSQL. The only place that speaks SQL."""

@@ -1,0 +1,226 @@
+"""A worker's way through a HIT: take it, practise, get its pairs, finish."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from evalkit_analysis.errors import EvalkitError
+from evalkit_analysis.seeds import generator
+from evalkit_hits import quality
+from evalkit_hits.design import Design, Trial
+from evalkit_hits.records import FINISHED, Answer, Assignment, AssignmentState, Batch, Launched, Visitor
+from evalkit_hits.store import steering
+from evalkit_hits.store.batches import read_batches
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.schema import assignments, batches, hits, identities, votes
+from evalkit_hits.store.states import (
+    WITH_IDENTITY,
+    as_assignment,
+    change,
+    expire_holds,
+    lapse_overdue,
+    move,
+    read_assignment,
+    recount,
+)
+
+_CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+# Starting from the identity keeps this quick however many assignments the study has.
+_OF_WORKER = WITH_IDENTITY.where(
+    assignments.c.id.in_(
+        sql.select(identities.c.assignment_id)
+        .where(
+            identities.c.worker == sql.bindparam("worker"),
+            identities.c.recruiter == sql.bindparam("recruiter"),
+        )
+        .correlate(None)
+    )
+).order_by(assignments.c.id)
+_NEXT_HIT = (
+    sql.select(hits.c.id, hits.c.strand, hits.c.pairs)
+    .where(hits.c.study_id == sql.bindparam("study"), hits.c.state == "open")
+    .where(hits.c.strand.not_in(sql.bindparam("done", expanding=True)))
+    .order_by(hits.c.number, hits.c.id)
+    .limit(1)
+)
+_ANSWERS = (
+    sql.select(votes.c.position, votes.c.choice, votes.c.seconds)
+    .where(votes.c.assignment_id == sql.bindparam("id"))
+    .order_by(votes.c.position)
+)
+
+
+class Refused(EvalkitError):
+    """A worker's request does not fit the state of their HIT."""
+
+
+def _rows(connection: Connection, batch: Batch, visitor: Visitor) -> list[sql.RowMapping]:
+    rows = connection.execute(_OF_WORKER, {"worker": visitor.worker, "recruiter": batch.recruiter}).mappings()
+    return [row for row in rows if row["study_id"] == batch.study_id]
+
+
+def _current(rows: Sequence[sql.RowMapping], visitor: Visitor) -> Assignment | None:
+    """Return the latest assignment under this submission, or the one that screened the worker out."""
+    mine = [row for row in rows if row["submission"] == visitor.submission or row["state"] == "screened"]
+    return as_assignment(mine[-1]) if mine else None
+
+
+def _next_hit(connection: Connection, batch: Batch, rows: Sequence[sql.RowMapping]) -> sql.Row | None:
+    barred = any(row["state"] in ("excluded", "screened") for row in rows)
+    if barred or batch.free <= 0 or len(rows) >= (batch.terms.hits_per_worker or len(rows) + 1):
+        return None
+    # A platform that is paused or stopped still lets in those who had already accepted.
+    if batch.state != "open" and batch.recruiter == "local":
+        return None
+    done = [row["strand"] for row in rows]
+    return connection.execute(_NEXT_HIT, {"study": batch.study_id, "done": done}).first()
+
+
+def standing(store: Store, batch: Batch, visitor: Visitor) -> tuple[Assignment | None, bool]:
+    """Return a visitor's current assignment, if any, and whether a new HIT could be theirs. Stores nothing."""
+    expire_holds(store, batch.study_id)
+    with store.reading() as connection:
+        rows = _rows(connection, batch, visitor)
+        batch = read_batches(connection, batch.study_id)[batch.number - 1]
+        return _current(rows, visitor), _next_hit(connection, batch, rows) is not None
+
+
+def take(
+    store: Store, study: Launched, batch: Batch, visitor: Visitor, *, consent: str, another: bool = False
+) -> Assignment | None:
+    """Give a consenting visitor the earliest HIT that they may do, or None if there is none.
+
+    One who has an assignment gets that again, unless it is finished and they ask for ``another``.
+    ``consent`` is the version of the text that they agreed to.
+    """
+    with store.writing(study.id) as connection:
+        now = store.clock()
+        rows = _rows(connection, batch, visitor)
+        current = _current(rows, visitor)
+        if current and not (another and current.state in FINISHED and not visitor.submission):
+            return current
+        lapse_overdue(connection, study.id, now)
+        batch = read_batches(connection, study.id)[batch.number - 1]
+        hit = _next_hit(connection, batch, rows)
+        if hit is None:
+            return None
+        row = {
+            "study_id": study.id,
+            "batch_id": batch.id,
+            "hit_id": hit.id,
+            "strand": hit.strand,
+            "pseudonym": rows[0]["pseudonym"] if rows else "",
+            "state": "active",
+            "consent_version": consent,
+            "started": now,
+            "expires": now + batch.terms.hold_minutes * 60,
+            "code": "".join(secrets.choice(_CODE_LETTERS) for _ in range(10)),
+            "screens": study.design.screens_in(hit.strand),
+            "practice": [],
+            "trials": [],
+        }
+        taken = connection.execute(assignments.insert().returning(assignments.c.id), row).scalar_one()
+        identity = {"recruiter": batch.recruiter, "worker": visitor.worker, "submission": visitor.submission}
+        connection.execute(identities.insert(), {"assignment_id": taken, **identity})
+        connection.execute(hits.update().where(hits.c.id == hit.id), {"state": "held", "holder": taken})
+        recount(connection, batch.id, None, "active")
+        if not rows:
+            change(connection, taken, pseudonym=f"w{taken}")
+        return _deal(connection, study, read_assignment(connection, taken), hit.pairs)
+
+
+def as_trials(design: Design, strand: str, pairs: Sequence[Sequence[int]]) -> list[Trial]:
+    """Name the pairs of a HIT, which the dealers give as positions."""
+    if strand:
+        pool = design.by_name[strand].pool
+        return [Trial("pair", strand, pool[left], pool[right]) for left, right in pairs]
+    methods = design.methods
+    return [
+        Trial("pair", design.queries[at].name, methods[left], methods[right]) for at, left, right in pairs
+    ]
+
+
+def _deal(
+    connection: Connection, study: Launched, assignment: Assignment, pairs: Sequence[Sequence[int]]
+) -> Assignment:
+    design, strand, before = study.design, assignment.strand, assignment.trials
+    rng = generator(design.procedure.seed, "assignment", assignment.id, len(before))
+    if design.procedure.adaptive:
+        pairs = steering.next_pairs(connection, study, assignment, rng)
+    trials = (*before, *quality.with_checks(design, strand, before, as_trials(design, strand, pairs), rng))
+    change(connection, assignment.id, trials=trials)
+    return replace(assignment, trials=trials)
+
+
+def extend(store: Store, study: Launched, assignment_id: int, *, have: int) -> Assignment:
+    """Choose an adaptive HIT's next few pairs, unless it already has more than the caller ``have`` seen."""
+    with store.writing(study.id) as connection:
+        assignment = read_assignment(connection, assignment_id)
+        if assignment.state in ("active", "lapsed") and have >= len(assignment.trials) < assignment.screens:
+            return _deal(connection, study, assignment, ())
+        return assignment
+
+
+def practise(store: Store, study: Launched, assignment_id: int, *, step: int, choice: str) -> Assignment:
+    """Mark the answer at one step of the practice, once. A second failed try screens the worker out."""
+    pairs = len(study.design.practice)
+    with store.writing(study.id) as connection:
+        assignment = read_assignment(connection, assignment_id)
+        if step < len(assignment.practice):
+            return assignment
+        if step > len(assignment.practice) or quality.practice_result(pairs, assignment.practice) != "going":
+            raise Refused("That is not the next practice pair. Reload the page.")
+        marks = (*assignment.practice, choice == quality.practice_side(assignment_id, step))
+        change(connection, assignment_id, practice=marks)
+        if quality.practice_result(pairs, marks) == "failed":
+            move(connection, assignment, "screened")
+        return read_assignment(connection, assignment_id)
+
+
+def answered(store: Store, assignment_id: int) -> list[int]:
+    """List the positions that have a stored vote."""
+    with store.reading() as connection:
+        return list(connection.scalars(_ANSWERS, {"id": assignment_id}))
+
+
+def finish(store: Store, study: Launched, assignment_id: int, *, comment: str = "") -> Assignment:
+    """Judge a HIT whose every vote is stored. A second call changes nothing."""
+    with store.writing(study.id) as connection:
+        assignment = read_assignment(connection, assignment_id)
+        if assignment.state in FINISHED:
+            return assignment
+        answers = [Answer(*row) for row in connection.execute(_ANSWERS, {"id": assignment_id})]
+        if len(answers) < assignment.screens:
+            raise Refused(f"{assignment.screens - len(answers)} answers have not been stored yet.")
+        reason, missed = quality.judge(study.design.procedure.quality, assignment.trials, answers)
+        taken = connection.scalar(sql.select(hits.c.state).where(hits.c.id == assignment.hit_id))
+        state: AssignmentState = (
+            "excluded" if reason else "surplus" if taken in ("done", "dropped") else "counted"
+        )
+        move(
+            connection,
+            assignment,
+            state,
+            finished=store.clock(),
+            reason=reason,
+            missed=missed,
+            comment=comment,
+        )
+        if state == "counted":
+            steering.stop_if_precise(connection, study, assignment.strand)
+        else:
+            replace_place(connection, assignment)
+        return read_assignment(connection, assignment_id)
+
+
+def replace_place(connection: Connection, assignment: Assignment) -> None:
+    """Make up for a finished HIT that is not analysed, within the budget. On a platform `sync` does this."""
+    every = read_batches(connection, assignment.study_id)
+    batch = next(batch for batch in every if batch.id == assignment.batch_id)
+    budget = every[-1].terms.recruit.budget
+    affordable = budget is not None and sum(b.committed for b in every) + batch.cost_per_place <= budget
+    if batch.recruiter == "local" and batch.state != "closed" and (affordable or not batch.cost_per_place):
+        connection.execute(batches.update().where(batches.c.id == batch.id).values(places=batch.places + 1))

@@ -1,0 +1,89 @@
+"""What the researcher reads from the store: progress, workers and votes."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sql
+
+from evalkit_hits.records import Assignment, Batch
+from evalkit_hits.store.batches import read_batches
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.schema import assignments, studies, votes
+from evalkit_hits.store.states import WITH_IDENTITY, as_assignment, expire_holds
+
+VOTE_COLUMNS = ("query", "left", "right", "winner", "seconds", "worker", "hit")
+_RECENT = 20
+
+
+@dataclass(frozen=True)
+class StudyProgress:
+    """How far a study is. ``counts`` has its assignments by state."""
+
+    hits: int
+    batches: Sequence[Batch]
+    counts: Mapping[str, int]
+    hits_per_hour: float | None
+    """The pace since the twentieth-latest finish."""
+
+    @property
+    def done(self) -> int:
+        return self.counts["counted"]
+
+    @property
+    def votes(self) -> int:
+        return sum(batch.votes for batch in self.batches)
+
+    @property
+    def hours_left(self) -> float | None:
+        return (self.hits - self.done) / self.hits_per_hour if self.hits_per_hour else None
+
+
+def progress(store: Store, study_id: int) -> StudyProgress:
+    """Return a study's progress, in a time that does not depend on its size."""
+    expire_holds(store, study_id)
+    ended = assignments.c.finished
+    latest = (
+        sql.select(ended).where(assignments.c.study_id == study_id, ended.is_not(None)).order_by(ended.desc())
+    )
+    with store.reading() as connection:
+        hits = connection.execute(sql.select(studies.c.hits).filter_by(id=study_id)).scalar_one()
+        batches = read_batches(connection, study_id)
+        times = connection.scalars(latest.limit(_RECENT)).all()
+    pace = (len(times) - 1) * 3600 / max(1.0, store.clock() - times[-1]) if len(times) > 1 else None
+    return StudyProgress(hits, batches, sum((Counter(batch.counts) for batch in batches), Counter()), pace)
+
+
+def list_assignments(
+    store: Store, study_id: int, *, before: int | None = None, most: int | None = None
+) -> list[Assignment]:
+    """List a study's assignments, newest first, without their trials. ``before`` and ``most`` page by id."""
+    columns = [column for column in WITH_IDENTITY.selected_columns if column.name != "trials"]
+    query = WITH_IDENTITY.with_only_columns(*columns, sql.literal([], sql.JSON).label("trials"))
+    query = query.where(assignments.c.study_id == study_id).order_by(assignments.c.id.desc()).limit(most)
+    with store.reading() as connection:
+        rows = connection.execute(query if before is None else query.where(assignments.c.id < before))
+        return [as_assignment(row) for row in rows.mappings()]
+
+
+def count_answers(store: Store, assignment_ids: Sequence[int]) -> dict[int, int]:
+    """Count the stored votes of a few assignments, checks included."""
+    query = sql.select(votes.c.assignment_id, sql.func.count()).where(
+        votes.c.assignment_id.in_(assignment_ids)
+    )
+    with store.reading() as connection:
+        return {row[0]: row[1] for row in connection.execute(query.group_by(votes.c.assignment_id))}
+
+
+def vote_rows(store: Store, study_id: int, states: Sequence[str]) -> dict[str, list[Any]]:
+    """Return the votes of assignments in each of ``states``, without checks, as rows of `VOTE_COLUMNS`."""
+    v, a = votes.c, assignments.c
+    query = sql.select(v.query, v.left_side, v.right_side, v.choice, v.seconds, a.pseudonym, a.id).join(
+        assignments
+    )
+    query = query.where(a.study_id == study_id, v.kind == "pair").order_by(a.id, v.position)
+    with store.reading() as connection:
+        return {
+            state: list(map(tuple, connection.execute(query.where(a.state == state)))) for state in states
+        }

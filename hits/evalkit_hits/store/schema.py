@@ -1,0 +1,157 @@
+"""The tables. A change here needs a migration in `migrations/versions` and a new `REVISION`."""
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+studies = Table(
+    "studies",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("mark", Text, nullable=False),
+    Column("launched", Double, nullable=False),
+    # Counted as they change, so that progress costs the same at any size.
+    Column("hits", Integer, nullable=False, default=0),
+)
+
+# What was frozen at launch, apart from `studies` so that its rows stay small: design, rankings, inputs.
+documents = Table(
+    "documents",
+    metadata,
+    Column("study_id", ForeignKey("studies.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("content", JSON, nullable=False),
+)
+
+images = Table(
+    "images",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("study_id", ForeignKey("studies.id"), nullable=False),
+    Column("item", Text, nullable=False),
+    Column("jpeg", LargeBinary, nullable=False),
+    UniqueConstraint("study_id", "item"),
+)
+
+strands = Table(
+    "strands",
+    metadata,
+    Column("study_id", ForeignKey("studies.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("stopped", Boolean, nullable=False, default=False),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("study_id", ForeignKey("studies.id"), nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("places", Integer, nullable=False),
+    Column("cost_per_place", Text, nullable=False),
+    Column("terms", JSON, nullable=False),
+    Column("remote", JSON, nullable=False),
+    Column("counts", JSON, nullable=False),
+    Column("finished", Integer, nullable=False, default=0),
+    Column("votes", Integer, nullable=False, default=0),
+    Column("opened", Double, nullable=False),
+    UniqueConstraint("study_id", "number"),
+)
+
+hits = Table(
+    "hits",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("study_id", ForeignKey("studies.id"), nullable=False),
+    Column("strand", Text, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("state", Text, nullable=False),  # open, held, done, or dropped once its query has stopped
+    Column("holder", Integer),
+    Column("pairs", JSON, nullable=False),
+    UniqueConstraint("study_id", "strand", "number"),
+    Index(None, "study_id", "state", "number", "id"),
+)
+
+# The only table that holds a recruiter's ids for people.
+identities = Table(
+    "identities",
+    metadata,
+    Column("assignment_id", ForeignKey("assignments.id"), primary_key=True),
+    Column("recruiter", Text, nullable=False),
+    Column("worker", Text, nullable=False),
+    Column("submission", Text, nullable=False),
+    Index(None, "worker"),
+)
+
+assignments = Table(
+    "assignments",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("study_id", ForeignKey("studies.id"), nullable=False),
+    Column("batch_id", ForeignKey("batches.id"), nullable=False),
+    Column("hit_id", ForeignKey("hits.id"), nullable=False),
+    Column("strand", Text, nullable=False),
+    Column("pseudonym", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("consent_version", Text, nullable=False),
+    Column("started", Double, nullable=False),  # also the time of consent
+    Column("expires", Double, nullable=False),
+    Column("finished", Double),
+    Column("code", Text, nullable=False),
+    Column("screens", Integer, nullable=False),
+    Column("reason", Text, nullable=False, default=""),
+    Column("missed", Integer, nullable=False, default=0),
+    Column("comment", Text, nullable=False, default=""),
+    Column("practice", JSON, nullable=False),
+    Column("trials", JSON, nullable=False),
+    Index(None, "study_id", "state", "expires"),
+    Index(None, "study_id", "strand"),
+    Index(None, "study_id", "id"),
+    Index(None, "study_id", "finished"),
+)
+
+votes = Table(
+    "votes",
+    metadata,
+    Column("assignment_id", ForeignKey("assignments.id"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("query", Text, nullable=False),
+    Column("left_side", Text, nullable=False),
+    Column("right_side", Text, nullable=False),
+    Column("choice", Text, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("received", Double, nullable=False),
+    sqlite_with_rowid=False,
+)

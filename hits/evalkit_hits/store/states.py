@@ -1,0 +1,115 @@
+"""Read assignments, and move them between states with their HIT and their batch's counts in step."""
+
+from collections.abc import Collection
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from evalkit_hits.design import Trial
+from evalkit_hits.records import FINISHED, Assignment, AssignmentState, Batch, Visitor
+from evalkit_hits.store.batches import read_batches
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.schema import assignments, batches, hits, identities, votes
+
+WITH_IDENTITY = sql.select(assignments, identities.c.worker, identities.c.submission).outerjoin(identities)
+_BY_ID = WITH_IDENTITY.where(assignments.c.id == sql.bindparam("id"))
+_COUNTS = sql.select(batches.c.counts).where(batches.c.id == sql.bindparam("id"))
+_LAST_VOTE = sql.select(sql.func.max(votes.c.received)).where(votes.c.assignment_id == assignments.c.id)
+_OVERDUE = sql.select(
+    assignments.c.id, assignments.c.batch_id, _LAST_VOTE.scalar_subquery().label("heard")
+).where(
+    assignments.c.study_id == sql.bindparam("study"),
+    assignments.c.state == "active",
+    assignments.c.expires < sql.bindparam("now"),
+)
+_PLAIN = [name for name in Assignment.__dataclass_fields__ if name not in ("visitor", "trials", "practice")]
+
+
+def as_assignment(row: sql.RowMapping) -> Assignment:
+    """Build a record from a row of `WITH_IDENTITY`."""
+    return Assignment(
+        visitor=Visitor(row["worker"] or "", row["submission"] or ""),
+        trials=tuple(map(Trial._make, row["trials"])),
+        practice=tuple(row["practice"]),
+        **{name: row[name] for name in _PLAIN},
+    )
+
+
+def read_assignment(connection: Connection, assignment_id: int) -> Assignment:
+    """Return an assignment that is known to exist."""
+    return as_assignment(connection.execute(_BY_ID, {"id": assignment_id}).mappings().one())
+
+
+def find_assignment(store: Store, assignment_id: int) -> Assignment | None:
+    """Return an assignment, unless it does not exist or was erased."""
+    with store.reading() as connection:
+        row = connection.execute(_BY_ID, {"id": assignment_id}).mappings().first()
+    return as_assignment(row) if row and row["state"] != "erased" else None
+
+
+def change(connection: Connection, assignment_id: int, **values: Any) -> None:
+    """Set some of an assignment's columns, other than its state."""
+    connection.execute(assignments.update().where(assignments.c.id == assignment_id), values)
+
+
+def recount(connection: Connection, batch_id: int, old: str | None, new: str, *, pairs: int = 0) -> None:
+    """Keep a batch's counts in step with one assignment's change of state."""
+    counts = dict(connection.execute(_COUNTS, {"id": batch_id}).scalar_one())
+    counts[new] = counts.get(new, 0) + 1
+    if old:
+        counts[old] -= 1
+    connection.execute(
+        batches.update()
+        .where(batches.c.id == batch_id)
+        .values(
+            counts=counts,
+            finished=batches.c.finished + int(new in FINISHED),
+            votes=batches.c.votes + pairs * ((new == "counted") - (old == "counted")),
+        )
+    )
+
+
+def move(connection: Connection, assignment: Assignment, state: AssignmentState, **values: Any) -> None:
+    """Change an assignment's state. Its HIT is done if it is counted; otherwise it lets go of the HIT."""
+    change(connection, assignment.id, state=state, **values)
+    pairs = sum(trial.kind == "pair" for trial in assignment.trials)
+    recount(connection, assignment.batch_id, assignment.state, state, pairs=pairs)
+    hit = hits.update().where(hits.c.id == assignment.hit_id)
+    if state == "counted":
+        connection.execute(hit.values(state="done", holder=assignment.id))
+    else:
+        connection.execute(hit.where(hits.c.holder == assignment.id).values(state="open", holder=None))
+
+
+def lapse_overdue(connection: Connection, study_id: int, now: float) -> None:
+    """Reopen the HITs of workers who have been silent for their batch's `hold_minutes`."""
+    overdue = connection.execute(_OVERDUE, {"study": study_id, "now": now}).all()
+    holds = (
+        {batch.id: batch.terms.hold_minutes * 60 for batch in read_batches(connection, study_id)}
+        if overdue
+        else {}
+    )
+    for row in overdue:
+        if row.heard is not None and row.heard + holds[row.batch_id] > now:
+            change(connection, row.id, expires=row.heard + holds[row.batch_id])
+        else:
+            move(connection, read_assignment(connection, row.id), "lapsed")
+
+
+def expire_holds(store: Store, study_id: int) -> None:
+    """Run `lapse_overdue`, taking the write lock only if some hold has run out."""
+    with store.reading() as connection:
+        overdue = connection.execute(_OVERDUE, {"study": study_id, "now": store.clock()}).first()
+    if overdue:
+        with store.writing(study_id) as connection:
+            lapse_overdue(connection, study_id, store.clock())
+
+
+def release(store: Store, batch: Batch, submissions: Collection[str]) -> None:
+    """Reopen the HITs held under submissions that the platform has taken back."""
+    with store.writing(batch.study_id) as connection:
+        held = WITH_IDENTITY.where(assignments.c.study_id == batch.study_id, assignments.c.state == "active")
+        for row in connection.execute(held).mappings().all():
+            if row["batch_id"] == batch.id and row["submission"] in submissions:
+                move(connection, as_assignment(row), "lapsed")

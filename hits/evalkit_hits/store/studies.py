@@ -1,0 +1,87 @@
+"""Freeze a study, and read it back."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sql
+
+from evalkit_hits.design import Design
+from evalkit_hits.records import Launched
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.schema import documents, images, strands, studies
+
+
+def freeze(
+    store: Store, name: str, design: Design, *, pictures: Mapping[str, bytes], papers: Mapping[str, Any]
+) -> Launched:
+    """Store a design with each item's JPEG and any other JSON ``papers``, unless that name is already frozen."""
+    with store.writing() as connection:
+        study_id = connection.scalar(sql.select(studies.c.id).where(studies.c.name == name))
+        if study_id is None:
+            row = {"name": name, "mark": secrets.token_hex(8), "launched": store.clock()}
+            study_id = connection.execute(studies.insert().returning(studies.c.id), row).scalar_one()
+            contents = {**papers, "design": design.model_dump(mode="json")}
+            rows: dict[sql.Table, list[dict[str, Any]]] = {
+                documents: [{"name": title, "content": content} for title, content in contents.items()],
+                images: [
+                    {"name": secrets.token_hex(12), "item": item, "jpeg": jpeg}
+                    for item, jpeg in pictures.items()
+                ],
+                strands: [{"name": strand} for strand in design.strands],
+            }
+            for table, values in rows.items():
+                if values:
+                    connection.execute(table.insert().values(study_id=study_id), values)
+    return study_by_id(store, study_id)
+
+
+def study_ids(store: Store) -> dict[str, int]:
+    """List the launched studies, by name."""
+    with store.reading() as connection:
+        rows = connection.execute(sql.select(studies.c.name, studies.c.id).order_by(studies.c.id))
+        return {row.name: row.id for row in rows}
+
+
+def find_study(store: Store, name: str) -> Launched | None:
+    """Return a launched study, if there is one of that name."""
+    known = next((study for study in list(store.frozen.values()) if study.name == name), None)
+    if known is None and (study_id := study_ids(store).get(name)) is not None:
+        return study_by_id(store, study_id)
+    return known
+
+
+def study_by_id(store: Store, study_id: int) -> Launched:
+    """Return a study that is known to be launched."""
+    if study_id not in store.frozen:
+        design = Design.model_validate(paper(store, study_id, "design"))
+        with store.reading() as connection:
+            row = connection.execute(sql.select(studies).where(studies.c.id == study_id)).one()
+            names = connection.execute(
+                sql.select(images.c.item, images.c.name).where(images.c.study_id == study_id)
+            )
+            served = {image.item: image.name for image in names}
+        store.frozen[study_id] = Launched(study_id, row.name, row.mark, design, served)
+    return store.frozen[study_id]
+
+
+def paper(store: Store, study_id: int, name: str) -> Any:
+    """Return one of the papers frozen with a study, or None."""
+    with store.reading() as connection:
+        return connection.scalar(sql.select(documents.c.content).filter_by(study_id=study_id, name=name))
+
+
+def picture(store: Store, name: str) -> bytes | None:
+    """Return the JPEG that is served under ``name``."""
+    with store.reading() as connection:
+        jpeg: bytes | None = connection.scalar(sql.select(images.c.jpeg).where(images.c.name == name))
+        return jpeg
+
+
+def pictures(store: Store, study_id: int) -> dict[str, bytes]:
+    """Return a study's JPEGs, by item."""
+    with store.reading() as connection:
+        rows = connection.execute(
+            sql.select(images.c.item, images.c.jpeg).where(images.c.study_id == study_id)
+        )
+        return {row.item: row.jpeg for row in rows}

@@ -1,5 +1,217 @@
-"""Commands."""
+"""`evalkit attributes`: calibrate classifier scores, and search by them."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-COMMANDS: list[click.Command] = []
+from evalkit.attributes import defaults
+from evalkit.cli.terminal import EXISTING, PATH, print_table, progress_bars
+
+if TYPE_CHECKING:
+    from evalkit.attributes.results import Matches
+
+_USUAL = "usual"
+_FORMAT = click.option(
+    "--format", "form", type=click.Choice(["table", "csv"]), default="table", help="How to print."
+)
+
+
+@click.group()
+def attributes() -> None:
+    """Calibrate attribute scores, and search images by them."""
+
+
+@attributes.command()
+@click.argument("scores", type=EXISTING)
+@click.option("--out", type=PATH, required=True, metavar="SPACE", help="The file to save the space in.")
+@click.option(
+    "--tail", type=float, help=f"A share of the opposite side, or a count.  [default: {defaults.TAIL}]"
+)
+@click.option("--shift", type=float, help=f"Where the moved tail starts.  [default: {defaults.SHIFT}]")
+@click.option("--using", type=EXISTING, metavar="SPACE", help="Fit nothing: use this space's stored fits.")
+def calibrate(scores: Path, out: Path, using: Path | None, **fitting: float | None) -> None:
+    """Fit every attribute in a table of raw scores, and save the space."""
+    from evalkit.attributes import space, storage
+
+    given: dict[str, Any] = {name: value for name, value in fitting.items() if value is not None}
+    if using and given:
+        raise click.UsageError("--using keeps the stored fits, so it takes no --tail or --shift.")
+    if using and out.exists() and out.samefile(using):
+        raise click.UsageError(f"That would replace the images in {using}. Give --out a new name.")
+    storage.check_destination(out)
+    with progress_bars() as progress:
+        if using:
+            made = storage.open_space(using).apply(scores, progress=progress)
+        else:
+            made = space.calibrate(scores, progress=progress, **given)
+    storage.save_space(made, out)
+    _note(made.problems)
+    click.echo(f"Saved {len(made.items):,} items × {len(made.attributes):,} attributes in {out}.")
+
+
+def _results(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--sheet", type=PATH, help="Draw the results in this PNG, SVG or PDF file."),
+        click.option(
+            "--images", type=EXISTING, help="The images for --sheet: a folder, or a table of paths."
+        ),
+        _FORMAT,
+        click.option(
+            "--top", type=click.IntRange(1), default=10, show_default=True, help="How many results."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@attributes.command()
+@click.argument("space", type=EXISTING)
+@click.argument("query")
+@click.option(
+    "--method",
+    type=click.Choice(["evt", "gaussian"]),
+    default="evt",
+    show_default=True,
+    help="The sum of w-scores, or the baseline's product of probabilities.",
+)
+@click.option("--labels", type=EXISTING, help="Labelled examples to fit the Gaussian baseline on.")
+@_results
+def search(
+    space: Path, query: str, method: Literal["evt", "gaussian"], labels: Path | None, top: int, **output: Any
+) -> None:
+    """Find the images that best fit a QUERY such as "smiling, not male".
+
+    Bound an attribute's w-score as in "smiling >= 0.95" or "0.2 <= senior <= 0.8".
+    """
+    from evalkit.attributes import fusion, storage
+
+    _show(fusion.search(storage.open_space(space), query, top=top, method=method, labels=labels), **output)
+
+
+@attributes.command()
+@click.argument("space", type=EXISTING)
+@click.argument("item")
+@click.argument("query")
+@click.option(
+    "--context",
+    is_flag=False,
+    flag_value=_USUAL,
+    multiple=True,
+    metavar="[ATTRIBUTES]",
+    help="Compare these attributes too. On its own: gender, age and hair colour.",
+)
+@click.option(
+    "--measure",
+    type=click.Choice(["calibrated", "l1"]),
+    default="calibrated",
+    show_default=True,
+    help="Calibrate distances in the target's neighbourhood, or use them as they are.",
+)
+@click.option(
+    "--neighbourhood",
+    multiple=True,
+    metavar="[ATTRIBUTE=]WIDTH",
+    help=f"How far it reaches in w-score; may be repeated.  [default: {defaults.NEIGHBOURHOOD}]",
+)
+@_results
+def similar(
+    space: Path,
+    item: str,
+    query: str,
+    context: tuple[str, ...],
+    measure: Literal["calibrated", "l1"],
+    neighbourhood: tuple[str, ...],
+    top: int,
+    **output: Any,
+) -> None:
+    """Find the images most like ITEM in the attributes of QUERY, such as "big nose"."""
+    from evalkit.attributes import similarity, storage
+
+    opened, widths = storage.open_space(space), {}
+    for name, _, width in sorted(each.rpartition("=") for each in neighbourhood):
+        widths.update(dict.fromkeys([name] if name else opened.attributes, click.FLOAT(width)))
+    added = True if context == (_USUAL,) else ", ".join(context)
+    matches = similarity.similar(
+        opened, item, query, top=top, context=added, measure=measure, neighbourhood=widths
+    )
+    _show(matches, **output)
+
+
+@attributes.command()
+@click.argument("space", type=EXISTING)
+@_FORMAT
+def fits(space: Path, form: str) -> None:
+    """List a space's attributes with their Weibull fits."""
+    from evalkit.attributes.storage import open_space
+
+    opened = open_space(space)
+    rows = [
+        ("not " * negated + name, fit.tail, fit.start, fit.shift, fit.weibull.shape, fit.weibull.scale)
+        for (name, negated), fit in opened.fits.items()
+        if not isinstance(fit, str)
+    ]
+    _print(form, ("attribute", "tail", "start", "shift", "shape", "scale"), rows)
+    _note(opened.problems)
+
+
+@attributes.command()
+@click.argument("space", type=EXISTING)
+@click.argument("query")
+@click.option("--out", type=PATH, required=True, help="A PNG, SVG or PDF file.")
+def plot(space: Path, query: str, out: Path) -> None:
+    """Draw the scores, fitted tail and CDF of each attribute in QUERY."""
+    from evalkit.attributes import pictures, storage
+
+    pictures.plot_calibration(storage.open_space(space), query, out)
+    click.echo(f"Wrote {out}.")
+
+
+@attributes.command()
+@click.argument("space", type=EXISTING)
+@click.argument("query", required=False)
+@click.option("--out", type=PATH, required=True, help="A new CSV or Parquet file.")
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def export(space: Path, query: str | None, out: Path, force: bool) -> None:
+    """Write every image's w-scores, for all attributes or for those in QUERY."""
+    from evalkit.attributes import export, storage
+
+    if out.exists() and not force:
+        raise click.UsageError(f"{out} exists, and may hold raw scores. Name a new file, or add --force.")
+    export.write_w_scores(storage.open_space(space), out, query=query)
+    click.echo(f"Wrote {out}.")
+
+
+def _show(matches: "Matches", *, form: str, images: Path | None, sheet: Path | None) -> None:
+    if (images is None) != (sheet is None):
+        raise click.UsageError("A contact sheet needs both --images and --sheet.")
+    header = ["rank", "item", "score"]
+    columns = [range(1, len(matches.items) + 1), matches.items, matches.scores.tolist()]
+    if form == "table":
+        header.append("log10 remainder")
+        columns.append((matches.log_remainders / math.log(10)).tolist())
+    _print(form, header, list(zip(*columns, strict=True)))
+    _note(matches.notes if matches.items else ["No image has these attributes' scores within the bounds."])
+    if images and sheet and matches.items:
+        from evalkit.attributes.pictures import contact_sheet
+
+        contact_sheet(matches, images, sheet)
+
+
+def _print(form: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from evalkit_analysis.sheets import csv_rows
+
+    if form == "csv":
+        click.echo(csv_rows(header, rows), nl=False)
+    else:
+        print_table(header, rows)
+
+
+def _note(notes: Sequence[str]) -> None:
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
+
+
+COMMANDS: list[click.Command] = [attributes]

@@ -1,0 +1,95 @@
+"""Multi-attribute search (section 3, Eq. 3), and the baseline that it is tested against."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalkit.attributes import ordering, weibull
+from evalkit.attributes.calibration import Calibration, Scores
+from evalkit.attributes.gaussian import Labels, gaussian_terms, read_labels
+from evalkit.attributes.query import Clause, Query, describe, parse_query
+from evalkit.attributes.results import Matches, check_top, named
+from evalkit.attributes.space import Space
+from evalkit.attributes.weibull import Floats
+from evalkit_analysis.errors import EvalkitError
+
+
+@dataclass(frozen=True)
+class _Remainder:
+    """The cost 1 − w, so that the cheapest sum is the largest L1 norm."""
+
+    scores: Scores
+    fit: Calibration
+
+    @property
+    def best(self) -> float:
+        return self.fit.sign * math.inf
+
+    def log_cost(self, scores: Scores) -> Floats:
+        return weibull.log_survival(self.fit.log_hazard(scores))
+
+    def log_credit(self, scores: Scores) -> Floats:
+        return weibull.log_cdf(self.fit.log_hazard(scores))
+
+
+def search(
+    space: Space,
+    query: Query,
+    *,
+    top: int = 10,
+    method: Literal["evt", "gaussian"] = "evt",
+    labels: str | Path | Labels | None = None,
+) -> Matches:
+    """Find the items that best show all of a query's attributes. One with a gap in any is left out.
+
+    Parameters
+    ----------
+    query
+        Text such as ``smiling >= 0.9, not male`` (see `parse_query`), or its clauses.
+    method
+        ``evt`` scores by the sum of w-scores (Eq. 3), from 0 to the number of attributes. ``gaussian`` is
+        section 5.1's baseline, a product of probabilities. Bounds apply to w-scores under both.
+    labels
+        Labelled examples to fit the baseline on: a table (see `read_labels`) or what that returns.
+    """
+    check_top(top)
+    if method not in ("evt", "gaussian"):
+        raise EvalkitError(f"method is {method!r}. Choose 'evt' or 'gaussian'.")
+    if method == "evt" and labels is not None:
+        raise EvalkitError("Only the Gaussian baseline uses labels. Choose that method, or leave them out.")
+    clauses = parse_query(query, space.attributes)
+    examples = read_labels(labels, space) if isinstance(labels, str | Path) else labels
+    terms = evt_terms(space, clauses) if method == "evt" else gaussian_terms(space, clauses, examples)
+    rows, costs = ordering.top(terms, top, within_bounds(space, clauses))
+    if method == "evt":
+        scores, remainders = len(terms) - np.exp(costs), costs
+    else:
+        scores, remainders = np.exp(-np.exp(costs)), weibull.log_cdf(costs)
+    return Matches(describe(clauses), named(space.items, rows), np.maximum(scores, 0), remainders)
+
+
+def evt_terms(space: Space, clauses: Sequence[Clause]) -> list[ordering.Term]:
+    """Return the terms of Eq. 3's sum."""
+    return [_Remainder(space.scores[clause.attribute], space.calibration(clause)) for clause in clauses]
+
+
+def within_bounds(space: Space, clauses: Sequence[Clause]) -> NDArray[np.bool_] | None:
+    """Mark the items that meet every α and β, or return None if there are no bounds.
+
+    No w-score is truly 1, so α = 1 admits those that round to it.
+    """
+    allowed = None
+    for clause in clauses:
+        for bound, is_lower in ((clause.alpha, True), (clause.beta, False)):
+            if bound != (0 if is_lower else 1):
+                fit, scores = space.calibration(clause), space.scores[clause.attribute]
+                hazard = -math.log1p(-min(bound, 1 - 2**-53))
+                edge = np.float64(fit.score_at(math.log(hazard) if hazard else -math.inf))
+                meets = scores >= edge if is_lower == (fit.sign > 0) else scores <= edge
+                allowed = meets if allowed is None else allowed & meets
+    return allowed

@@ -1,0 +1,54 @@
+"""A space's item ids, kept as one Arrow array so that millions of them open at once."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import compute
+
+from evalkit_analysis.errors import EvalkitError
+
+
+@dataclass(frozen=True)
+class Items:
+    """Ids in row order. Looking one up avoids `pyarrow.scalar` and its kin, which import pandas."""
+
+    ids: pa.LargeStringArray
+
+    @classmethod
+    def of(cls, ids: Iterable[str]) -> "Items":
+        """Wrap a list or a pandas index of text."""
+        array = pa.array(ids, pa.large_string())
+        return cls(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array)
+
+    @classmethod
+    def numbered(cls, count: int) -> "Items":
+        """Name the rows ``0``, ``1``, …."""
+        rows = pa.Array.from_buffers(
+            pa.int64(), count, [None, pa.py_buffer(np.arange(count, dtype=np.int64))]
+        )
+        return cls(rows.cast(pa.large_string()))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, row: int) -> str:
+        return str(self.ids[row].as_py())
+
+    def to_numpy(self) -> NDArray[np.object_]:
+        """Return every id as a Python string."""
+        return np.array(self.ids.to_pylist(), object)
+
+    def row(self, item: str) -> int:
+        """Return an item's row. ``Ann Lee 1`` also finds ``Ann_Lee_0001``."""
+        numbered = re.fullmatch(r"(.*)[ _](\d+)", item)
+        for spelling in [item, *([f"{numbered[1].replace(' ', '_')}_{numbered[2]:0>4}"] if numbered else [])]:
+            text = spelling.encode(errors="replace")
+            buffers = [None, pa.py_buffer(np.array([0, len(text)], np.int64)), pa.py_buffer(text)]
+            row = compute.index(self.ids, pa.Array.from_buffers(pa.large_string(), 1, buffers)[0]).as_py()
+            if row >= 0:
+                return int(row)
+        raise EvalkitError(f"There is no item {item!r} among the scores. Their ids look like {self[0]!r}.")

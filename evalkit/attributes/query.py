@@ -1,0 +1,109 @@
+"""Read a text query such as ``smiling >= 0.9, not male`` against a table's attribute names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalkit_analysis.errors import EvalkitError, some, suggestion
+
+MAX_CHARACTERS = 10_000
+_SEPARATOR = re.compile(r"([,;&+]|\band\b)", re.IGNORECASE)
+_NEGATION = re.compile(r"(?:(?:not|non|no|without)[\s_-]+|[-!~]\s*)(.+)", re.IGNORECASE | re.DOTALL)
+_NUMBER = r"(-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE]-?\d+)?)"
+_BOUNDED = re.compile(rf"(?:{_NUMBER}\s*<=?)?([^<>]+)(?:>=?\s*{_NUMBER}\s*)?(?:<=?\s*{_NUMBER})?")
+_MOST_PARTS = 4  # of an attribute's name that itself holds separators, as in "black and white"
+
+
+@dataclass(frozen=True)
+class Clause:
+    """One attribute of a query, with Eq. 3's bounds α ≤ w ≤ β on its w-score."""
+
+    attribute: str
+    negated: bool = False
+    alpha: float = 0.0
+    beta: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.alpha <= self.beta <= 1:
+            raise EvalkitError(
+                f"The bounds on {self.words!r} are {self.alpha:g} and {self.beta:g}. "
+                "Give w-scores between 0 and 1, the lower one first."
+            )
+
+    @property
+    def words(self) -> str:
+        """Say it as a person would: ``not middle aged``."""
+        return "not " * self.negated + readable(self.attribute)
+
+
+Query = str | Sequence[Clause]
+
+
+def readable(attribute: str) -> str:
+    """Turn a column name such as ``Middle.Aged`` into ``middle aged``."""
+    return re.sub(r"[\s._]+", " ", attribute).strip().lower()
+
+
+def name_key(attribute: str) -> str:
+    """Reduce a name to what counts: letter case, spaces, dots, hyphens and apostrophes do not."""
+    return re.sub(r"[\s._'’-]+", "", attribute).casefold()
+
+
+def describe(clauses: Sequence[Clause]) -> str:
+    """Put a query into words, without its bounds."""
+    return ", ".join(clause.words for clause in clauses)
+
+
+def find_attribute(name: str, attributes: Sequence[str]) -> str:
+    """Return the attribute that ``name`` spells, or suggest the nearest."""
+    for attribute in attributes:
+        if name_key(attribute) == name_key(name):
+            return attribute
+    known = [readable(attribute) for attribute in attributes]
+    hint = suggestion(readable(name), known) or f" The attributes are {some(known, most=12)}."
+    raise EvalkitError(f"There is no attribute {name.strip()!r}.{hint}")
+
+
+def parse_query(query: Query, attributes: Sequence[str]) -> tuple[Clause, ...]:
+    """Return a query's clauses, each under its attribute's name in ``attributes``.
+
+    Clauses are separated by commas or ``and``. ``not``, ``no``, ``non-`` or ``without`` negates one, unless
+    the words are an attribute's own name (``no beard``). Bounds are written ``smiling >= 0.9``,
+    ``male <= 0.5`` or ``0.2 <= senior <= 0.8``, and include their ends.
+    """
+    clauses = [
+        Clause(find_attribute(clause.attribute, attributes), clause.negated, clause.alpha, clause.beta)
+        for clause in (_split(query, attributes) if isinstance(query, str) else query)
+    ]
+    if not clauses:
+        raise EvalkitError(f"The query is empty. Name an attribute, such as {readable(attributes[0])!r}.")
+    for at, clause in enumerate(clauses):
+        if any(clause.attribute == earlier.attribute for earlier in clauses[:at]):
+            raise EvalkitError(f"The query names {readable(clause.attribute)!r} twice. Keep one.")
+    return tuple(clauses)
+
+
+def _split(text: str, attributes: Sequence[str]) -> list[Clause]:
+    if len(text) > MAX_CHARACTERS:
+        raise EvalkitError(f"The query is over {MAX_CHARACTERS:,} characters long. Shorten it.")
+    keys = set(map(name_key, attributes))
+    pieces, clauses = _SEPARATOR.split(text), []
+    while pieces:
+        for length in range(2 * _MOST_PARTS - 1, 0, -2):
+            clause = _clause("".join(pieces[:length]).strip(), keys) if pieces[0].strip() else None
+            if clause and (length == 1 or name_key(clause.attribute) in keys):
+                clauses.append(clause)
+                break
+        del pieces[: length + 1]
+    return clauses
+
+
+def _clause(text: str, keys: set[str]) -> Clause:
+    bounded = None if name_key(text) in keys else _BOUNDED.fullmatch(text)
+    before, name, after, upper = bounded.groups() if bounded else (None, text, None, None)
+    negation = _NEGATION.fullmatch(name.strip())
+    if negation and (name_key(name) not in keys or name.lstrip().startswith("-")):
+        name = negation[1]
+    else:
+        negation = None
+    return Clause(name, bool(negation), float(before or after or 0), float(upper or 1))

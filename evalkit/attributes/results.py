@@ -1,0 +1,43 @@
+"""What a query returns."""
+
+from dataclasses import dataclass
+
+from evalkit.attributes.items import Items
+from evalkit.attributes.ordering import Rows
+from evalkit.attributes.weibull import Floats
+from evalkit_analysis.errors import EvalkitError
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """The best items for a query, best first.
+
+    Attributes
+    ----------
+    query, target
+        The query in words, and the target item of a similarity search.
+    scores
+        High is close. Many may round to the same value; the order is exact all the same.
+    log_remainders
+        The natural logarithm of what each score falls short of a perfect one, which tells those apart.
+    notes
+        Anything that was done differently from what was asked.
+    """
+
+    query: str
+    items: tuple[str, ...]
+    scores: Floats
+    log_remainders: Floats
+    target: str = ""
+    notes: tuple[str, ...] = ()
+
+
+def check_top(top: int) -> None:
+    """Refuse a request for no results."""
+    if top < 1:
+        raise EvalkitError(f"top is {top}. Ask for at least one result.")
+
+
+def named(items: Items, rows: Rows) -> tuple[str, ...]:
+    """Return the ids of some rows."""
+    return tuple(items[row] for row in rows.tolist())

@@ -1,0 +1,82 @@
+"""Save a space as one Arrow file, and reopen it by mapping it into memory."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from evalkit.attributes.calibration import Calibration
+from evalkit.attributes.items import Items
+from evalkit.attributes.space import Space
+from evalkit.attributes.weibull import Weibull
+from evalkit_analysis.atomic import replacing
+from evalkit_analysis.errors import EvalkitError
+
+FORMAT = 1
+_KEY = b"evalkit.space"
+_MAGIC = b"ARROW1"
+
+
+def is_space(path: Path) -> bool:
+    """Say whether a file starts as a saved space does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(16)  # ends with the length of the schema, which holds the key
+        return start.startswith(_MAGIC) and _KEY in file.read(int.from_bytes(start[12:], "little") % 2**26)
+
+
+def check_destination(path: Path) -> None:
+    """Refuse to save a space over anything but an earlier space, such as the scores that it came from."""
+    if path.is_dir() or (path.exists() and path.stat().st_size and not is_space(path)):
+        raise EvalkitError(f"{path} exists and is not a saved space. Name a new file, such as faces.space.")
+
+
+def save_space(space: Space, path: str | Path) -> None:
+    """Write the ids, the raw scores and the fits, replacing an earlier space in one step."""
+    path = Path(path)
+    check_destination(path)
+    fits = [[*key, fit if isinstance(fit, str) else asdict(fit)] for key, fit in space.fits.items()]
+    columns = [
+        pa.Array.from_buffers(pa.float32(), len(column), [None, pa.py_buffer(column)])
+        for column in space.scores.values()
+    ]
+    metadata = {_KEY: str(FORMAT), b"fits": json.dumps(fits)}
+    batch = pa.RecordBatch.from_arrays(
+        [space.items.ids, *columns], ["item", *space.scores], metadata=metadata
+    )
+    with replacing(path) as scratch, pa.ipc.new_file(str(scratch), batch.schema) as file:
+        file.write_batch(batch)
+
+
+def open_space(path: str | Path) -> Space:
+    """Open a saved space. Only the attributes that a query names are ever read from disk."""
+    path = Path(path)
+    if not is_space(path):
+        raise EvalkitError(
+            f"{path} is not a saved space. Make one with `evalkit attributes calibrate SCORES --out SPACE`."
+        )
+    try:
+        file = pa.ipc.open_file(pa.memory_map(str(path)))
+        if (found := int(file.schema.metadata[_KEY])) != FORMAT:
+            raise EvalkitError(
+                f"{path} has format {found}, and this evalkit reads format {FORMAT}. "
+                "Upgrade evalkit, or calibrate the scores again."
+            )
+        batch = file.get_batch(0)
+        batch.validate(full=True)
+        scores = {
+            name: np.frombuffer(column.buffers()[1], np.float32, len(column))
+            for name, column in zip(batch.schema.names[1:], batch.columns[1:], strict=True)
+        }
+        fits = {
+            (name, negated): (
+                fit if isinstance(fit, str) else Calibration(**fit | {"weibull": Weibull(**fit["weibull"])})
+            )
+            for name, negated, fit in json.loads(file.schema.metadata[b"fits"])
+        }
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError):
+        raise EvalkitError(f"{path} is damaged or cut short. Calibrate the scores again.") from None
+    return Space(Items(batch.column(0)), scores, fits)

@@ -1,0 +1,88 @@
+"""One query's votes, laid over its pool and grouped for sums by worker, candidate and pair."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from evalkit_analysis.inference.rings import Floats
+from evalkit_analysis.tally import Tally, win_matrix
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """Votes grouped into cells: all votes of a cell have the same pair and the same answer.
+
+    Attributes
+    ----------
+    items, retrieved
+        The pool's names, and which of them were retrieved rather than drawn at random.
+    wins
+        The pool's win matrix.
+    first, second, outcome, count
+        For each cell: its two candidates, the first one's share of each vote, and the number of votes.
+    workers
+        The names of the workers. Votes with no id belong to none.
+    by_worker, by_item, by_pair
+        Sparse counts of each cell's votes, with a row for each worker, candidate or pair.
+    """
+
+    items: NDArray[np.object_]
+    retrieved: NDArray[np.bool_]
+    wins: Floats
+    first: NDArray[np.intp]
+    second: NDArray[np.intp]
+    outcome: Floats
+    count: Floats
+    workers: NDArray[np.object_]
+    by_worker: csr_array
+    by_item: csr_array
+    by_pair: csr_array
+
+    @property
+    def extras(self) -> NDArray[np.intp]:
+        """The number of random candidates in each cell's pair: 0, 1 or 2."""
+        random = (~self.retrieved).astype(np.intp)
+        return random[self.first] + random[self.second]
+
+
+def lay_out(tally: Tally | None, pool: Mapping[str, bool]) -> Ballot:
+    """Lay votes over a pool, given as whether each item was retrieved. Other voted items count as such."""
+    if tally is None:
+        none, nobody = np.empty(0, np.intp), np.empty(0, object)
+        tally = Tally(nobody, none, none, np.empty(0), nobody, none)
+    items = np.array(sorted({*pool, *tally.items}), object)
+    size = len(items)
+    code = np.searchsorted(items, tally.items)
+    distinct = tally.left != tally.right
+    left, right = code[tally.left[distinct]], code[tally.right[distinct]]
+    outcome, worker = tally.outcome[distinct], tally.worker[distinct]
+
+    pair = np.minimum(left, right) * size + np.maximum(left, right)
+    halves = (2 * np.where(left < right, outcome, 1 - outcome)).astype(np.intp)
+    keys, cell, count = np.unique(pair * 3 + halves, return_inverse=True, return_counts=True)
+    first, second = np.divmod(keys // 3, size)
+    pairs, cell_pair = np.unique(keys // 3, return_inverse=True)
+    cells = np.arange(len(keys))
+
+    def sums(
+        rows: int, row: NDArray[np.intp], column: NDArray[np.intp], votes: NDArray[np.intp]
+    ) -> csr_array:
+        return csr_array((votes.astype(np.float64), (row, column)), shape=(rows, len(keys)))
+
+    named = np.flatnonzero(tally.workers != "")
+    return Ballot(
+        items=items,
+        retrieved=np.array([pool.get(item, True) for item in items], bool),
+        wins=win_matrix(left, right, outcome, size),
+        first=first,
+        second=second,
+        outcome=keys % 3 / 2,
+        count=count.astype(np.float64),
+        workers=tally.workers[named],
+        by_worker=sums(len(tally.workers), worker, cell, np.ones_like(cell))[named],
+        by_item=sums(size, np.append(first, second), np.tile(cells, 2), np.tile(count, 2)),
+        by_pair=sums(len(pairs), cell_pair, cells, count),
+    )

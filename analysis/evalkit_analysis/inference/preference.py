@@ -1,0 +1,75 @@
+"""H1: which of two methods' result lists people prefer, in a search study."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalkit_analysis.inference.across import Mean, mean_over_queries
+from evalkit_analysis.inference.paper import paired_t
+from evalkit_analysis.inference.rings import Floats
+from evalkit_analysis.inference.summary import Overlap
+
+NOBODY = -1
+"""The worker code of a vote with no id."""
+
+
+def preferred_share(query: NDArray[np.intp], worker: NDArray[np.intp], won: Floats) -> Mean:
+    """Test a method's share of the votes against one half, with queries and workers as crossed samples.
+
+    The arrays have an entry a vote: codes from 0, and the method's share of the vote. With a single query
+    the workers are the only sample.
+    """
+    _, query = np.unique(query, return_inverse=True)
+    if not query.any():
+        unit = np.where(worker == NOBODY, -1 - np.arange(len(won)), worker)
+        query, worker = np.unique(unit, return_inverse=True)[1], np.full(len(won), NOBODY)
+    votes = np.bincount(query)
+    share = np.bincount(query, won) / votes
+    named = worker != NOBODY
+    width = worker.max(initial=0) + 1
+    cells, cell = np.unique((query * width + worker)[named], return_inverse=True)
+    pulls = np.bincount(cell, (won - share[query])[named]) / max(len(won), 1)
+    shared, freedom = Overlap([cells % width], [pulls[:, None]]).of(0)
+    # A few yes-or-no answers can agree by accident, so their spread is never taken as less than a coin's.
+    smoothed = (won.sum() + 2) / (len(won) + 4)
+    coins = (smoothed * (1 - smoothed) - (won == 0.5).sum() / 4 / (len(won) + 4)) / max(len(won), 1)
+    return mean_over_queries(
+        share,
+        null=0.5,
+        bounds=(0, 1),
+        weights=votes,
+        shared=shared,
+        least_variance=coins,
+        most_freedom=freedom,
+    )
+
+
+def preference_row(query: NDArray[np.intp], worker: NDArray[np.intp], won: Floats) -> Mapping[str, Any]:
+    """Return one pair's row of the preference table, short of its verdict."""
+    found = preferred_share(query, worker, won)
+    leads = np.bincount(query, 2 * won - 1)[np.unique(query)].astype(np.float64)
+    t, p_paper = paired_t(leads)
+    workers = len(np.unique(worker[worker != NOBODY]))
+    cases = (
+        (not len(won), "These two methods were never shown side by side."),
+        (len(leads) == 1, "There is one query: p holds for it alone, and the paper's test is undefined."),
+        (workers == 1, "There is one worker: p holds for that person alone."),
+        (
+            len(leads) > 1 and np.ptp(leads) == 0,
+            "Every query has the same lead, so t assumes that one vote differed.",
+        ),
+    )
+    return {
+        "queries": len(leads),
+        "workers": workers,
+        "votes": len(won),
+        "share": found.effect,
+        "low": found.low,
+        "high": found.high,
+        "t": t,
+        "p_paper": p_paper,
+        "p": found.p,
+        "note": next((text for holds, text in cases if holds), ""),
+    }

@@ -1,0 +1,58 @@
+"""Places within a pool, and which votes bear on a method's top n."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Rule = Literal["either", "both"]
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a method puts each candidate: ``above`` others are closer, and ``tied`` share its place.
+
+    ``tied`` counts the candidate itself. Both arrays have one shape, with any number of axes.
+    """
+
+    above: Floats
+    tied: Floats
+
+    @property
+    def ranks(self) -> Floats:
+        """Ranks from 1, with ties sharing their mean rank."""
+        return self.above + (self.tied + 1) / 2
+
+    def inside(self, tops: Floats) -> Floats:
+        """Return how much of each candidate is in each top n, from 0 to 1, along a new first axis."""
+        return np.clip(np.subtract.outer(tops, self.above) / self.tied, 0, 1)
+
+    def tie_weight(self, inside: Floats, rule: Rule) -> Floats:
+        """Return the chance that a pair tied at each place is in the ring, were the tie broken by lot."""
+        others = np.maximum(self.tied - 1, 1)
+        second_too = inside * (self.tied / others) - 1 / others
+        return inside * (second_too if rule == "both" else 2 - second_too)
+
+
+def places(scores: Floats) -> Places:
+    """Place a pool's candidates by score. High is close, and the unlisted (NaN) tie below the rest."""
+    unlisted = np.isnan(scores)
+    _, level, tied = np.unique(-scores[~unlisted], return_inverse=True, return_counts=True)
+    levels = np.full(len(scores), len(tied))
+    levels[~unlisted] = level
+    sizes = np.append(tied, unlisted.sum()).astype(np.float64)
+    return Places((np.cumsum(sizes) - sizes)[levels], sizes[levels])
+
+
+def ring_weights(
+    place: Places, first: NDArray[np.intp], second: NDArray[np.intp], tops: Floats, rule: Rule
+) -> Floats:
+    """Return how much of a vote on each pair counts in each ring, as (pairs, rings)."""
+    inside = place.inside(tops)
+    combine = np.maximum if rule == "either" else np.minimum
+    weights: Floats = combine(inside[:, first], inside[:, second])
+    level = np.flatnonzero(place.above[first] == place.above[second])
+    weights[:, level] = place.tie_weight(inside, rule)[:, first[level]]
+    return weights.T

@@ -1,0 +1,184 @@
+"""From votes and rankings to the tables of H1–H4 and one verdict across queries for each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.inference.measure import measure
+from evalkit_analysis.inference.preference import NOBODY, preference_row
+from evalkit_analysis.inference.query import ring_tops
+from evalkit_analysis.inference.sentences import sentence
+from evalkit_analysis.inference.shared_pool import EXPLAINED
+from evalkit_analysis.inference.tables import TABLE_OF, family_table, no_effect, table, verdict_words
+from evalkit_analysis.inference.verdicts import (
+    NO_VERDICT,
+    NO_VOTES,
+    NOT_SIGNIFICANT,
+    ONE_STAR,
+    judge,
+    method_pairs,
+)
+from evalkit_analysis.progress import Progress, silent
+from evalkit_analysis.settings import AnalysisSettings
+
+_FEW_QUERIES = 6
+
+
+@dataclass(frozen=True)
+class Inference:
+    """The results of `infer`. Every table has its columns even with no rows, and none holds a NaN.
+
+    Attributes
+    ----------
+    agreement
+        Each method's share of consistent votes over all of a query's votes.
+    rings, retrieval, contrasts
+        For each query and ring: H2 and H3, the top n against the random candidates, and H4.
+    preference
+        H1, for each pair of methods in a search study.
+    across
+        Each ring's mean effect over queries, with an unadjusted p-value.
+    overall
+        One verdict and one sentence for each hypothesis and method or pair, at the widest ring.
+    draws
+        The fewest and the most random draws behind a p-value.
+    notes
+        Sentences that a reader needs in order to interpret the tables.
+    """
+
+    agreement: pd.DataFrame = field(default_factory=partial(table, "agreement"))
+    rings: pd.DataFrame = field(default_factory=partial(table, "rings"))
+    retrieval: pd.DataFrame = field(default_factory=partial(table, "retrieval"))
+    contrasts: pd.DataFrame = field(default_factory=partial(table, "contrasts"))
+    preference: pd.DataFrame = field(default_factory=partial(table, "preference"))
+    across: pd.DataFrame = field(default_factory=partial(table, "across"))
+    overall: pd.DataFrame = field(default_factory=partial(table, "overall"))
+    draws: tuple[int, int] = (0, 0)
+    notes: tuple[str, ...] = ()
+
+
+def infer(evidence: Evidence, settings: AnalysisSettings, *, progress: Progress = silent) -> Inference:
+    """Test whether people agree with each method, and with which one more.
+
+    ``p_paper`` is the test of Scheirer et al. (2012, section 5), which takes votes as independent. ``p`` is
+    two-sided and allows for repeated images and workers; verdicts rest on it, after Benjamini–Hochberg
+    within each hypothesis. A search study gives H1, votes with rankings give the rest, and votes with
+    neither give empty tables.
+    """
+    if evidence.study and evidence.study.task == "search":
+        return _preferences(evidence, settings)
+    if evidence.rankings is None or evidence.rankings.empty:
+        return Inference()
+    measured, tops = measure(evidence, evidence.rankings, settings, progress=progress), ring_tops(settings)
+    tables, draws = {}, []
+    for hypothesis, family in measured.families.items():
+        tables[TABLE_OF[hypothesis]], drawn = family_table(hypothesis, family, tops, progress)
+        draws += drawn.tolist()
+    across = []
+    for key in sorted(measured.summaries, key=lambda key: (list(TABLE_OF).index(key[0]), key)):
+        own = _own_rows(tables, *key)
+        rings = [0] if key[0] == "agreement" else map(int, tops)
+        for top, mean in zip(rings, measured.summaries[key].means(), strict=True):
+            row = dict(zip(("hypothesis", "method", "baseline"), key, strict=True), top=top, **asdict(mean))
+            across.append(row | _from_queries(own[own["top"] == top] if top else own, row))
+    return Inference(
+        **tables,
+        across=table("across", across),
+        overall=_overall([row for row in across if row["top"] == tops[-1]]),
+        draws=(min(draws, default=0), max(draws, default=0)),
+        notes=tuple(_notes(evidence, measured.workers, len(measured.pickers))),
+    )
+
+
+def _own_rows(
+    tables: Mapping[str, pd.DataFrame], hypothesis: str, method: str, baseline: str
+) -> pd.DataFrame:
+    rows = tables[TABLE_OF[hypothesis]]
+    return rows[(rows["method"] == method) & (rows.get("baseline", baseline) == baseline)]
+
+
+def _from_queries(rows: pd.DataFrame, mean: Mapping[str, Any]) -> dict[str, Any]:
+    """Add to a mean over queries what the queries' own rows say. One query stands for itself."""
+    if "verdict" not in rows:
+        only = rows[rows["share"] == mean["effect"]]
+        return dict(only[["low", "high"]].iloc[0]) if mean["queries"] == 1 else {}
+    verdicts = rows["verdict"].to_numpy()
+    favour, against = verdict_words(mean["hypothesis"])
+    found = {
+        "queries_for": (verdicts == favour).sum(),
+        "queries_against": (verdicts == against).sum(),
+        "withheld": "" if mean["queries"] else NO_VOTES,
+        "note": "",
+    }
+    if mean["queries"] == 1:
+        only = rows[verdicts != NO_VOTES].iloc[0]
+        found |= {"low": only["tested_low"], "high": only["tested_high"], "p": only["p"]}
+        found["note"] = "With one query, this says nothing about other queries."
+    if NO_VERDICT in verdicts:
+        found |= {"withheld": NO_VERDICT, "note": rows["note"][verdicts == NO_VERDICT].iloc[0]}
+    return found
+
+
+def _overall(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    for hypothesis in {row["hypothesis"] for row in rows}:
+        family = [row for row in rows if row["hypothesis"] == hypothesis]
+        p, effect, withheld = (np.array([row[key] for row in family]) for key in ("p", "effect", "withheld"))
+        judged = judge(p, effect - no_effect(hypothesis), verdict_words(hypothesis), withheld)
+        for at, row in enumerate(family):
+            row |= {key: column[at] for key, column in judged.items()}
+            if row["verdict"] == NOT_SIGNIFICANT and 1 < row["queries"] < _FEW_QUERIES:
+                row["note"] = "So few queries can hardly show what holds for others; add queries."
+            if row["hypothesis"] == "H2/H3" and row["p"] > ONE_STAR and not row["low"] <= 0.5 <= row["high"]:
+                row["note"] = EXPLAINED if row["queries"] > 1 else row["note"]
+            row["sentence"] = sentence(row)
+    return table("overall", rows)
+
+
+def _preferences(evidence: Evidence, settings: AnalysisSettings) -> Inference:
+    votes = evidence.votes
+    left, right = votes["left"].to_numpy(object), votes["right"].to_numpy(object)
+    left_won = (votes["winner"] == "left").to_numpy(float) + (votes["winner"] == "tie").to_numpy(float) / 2
+    query = pd.factorize(votes["query"], sort=True)[0]
+    worker = np.full(len(votes), NOBODY)
+    if "worker" in votes:
+        worker = pd.factorize(votes["worker"].mask(votes["worker"] == ""), sort=True)[0]
+    rows = []
+    for method, baseline in method_pairs([*pd.unique(left), *pd.unique(right)], settings.baseline):
+        on_left = (left == method) & (right == baseline)
+        met = on_left | (left == baseline) & (right == method)
+        row = preference_row(query[met], worker[met], np.where(on_left, left_won, 1 - left_won)[met])
+        rows.append(
+            {
+                "hypothesis": "H1",
+                "method": method,
+                "baseline": baseline,
+                "top": 0,
+                **row,
+                "effect": row["share"],
+            }
+            | {"queries_for": 0, "queries_against": 0, "withheld": "" if met.any() else NO_VOTES}
+        )
+    overall = _overall(rows)
+    notes = tuple(_notes(evidence, int(worker.max(initial=NOBODY)) + 1, 0))
+    return Inference(
+        preference=table("preference", rows), across=table("across", rows), overall=overall, notes=notes
+    )
+
+
+def _notes(evidence: Evidence, workers: int, pickers: int) -> Iterator[str]:
+    if not workers and len(evidence.votes):
+        yield "The votes have no worker ids, so the intervals cannot allow for one person voting many times."
+    if workers == 1:
+        yield "All votes come from one worker, so the results describe that person."
+    if pickers > 1:
+        yield "The methods filled each pool in turn, so a method's rings count ranks within that shared pool."
+    if evidence.study and evidence.study.adaptive:
+        yield (
+            "Pairs were chosen adaptively, which favours close pairs. Shares of consistent votes therefore "
+            "lie nearer 50% than a balanced study's and cannot be compared with them. The tests still hold."
+        )

@@ -1,0 +1,65 @@
+"""The overall verdicts in plain words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evalkit_analysis.inference.verdicts import COMPARED, CONSISTENT, NO_VERDICT, NO_VOTES, NOT_SIGNIFICANT
+
+# For each hypothesis: what is at issue, then the finding in favour, against, and undecided.
+_CLAIMS = {
+    "H1": (
+        "whether people prefer {method} or {baseline}",
+        "People prefer the results of {method} to those of {baseline}",
+        "People prefer the results of {baseline} to those of {method}",
+        "The votes do not show a preference between {method} and {baseline}",
+    ),
+    "H2/H3": (
+        "whether people agree with the order of {method}",
+        "People agree with how {method} orders its top {top}",
+        "People contradict how {method} orders its top {top}",
+        "The votes do not show that people agree in general with how {method} orders its top {top}",
+    ),
+    "retrieval": (
+        "whether {method} finds closer images than chance",
+        "People find what {method} retrieves closer than random images",
+        "People find random images closer than what {method} retrieves",
+        "The votes do not show that {method} in general retrieves closer images than chance",
+    ),
+    "H4": (
+        "whether {method} or {baseline} orders better",
+        "{method} orders its top {top} better than {baseline}",
+        "{method} orders its top {top} worse than {baseline}",
+        "The votes do not show a general difference in how {method} and {baseline} order their top {top}",
+    ),
+}
+_EFFECTS = {
+    "H1": "{method} gets {effect:.1%} of the votes",
+    "H2/H3": "{effect:.1%} of votes are consistent with it",
+    "retrieval": "its candidates win {effect:.1%} of those votes",
+    "H4": "its share of consistent votes differs by {points:+.1f} points",
+}
+
+
+def sentence(row: Mapping[Any, Any]) -> str:
+    """Put one row of the overall table into words."""
+    issue, favour, against, undecided = (claim.format_map(row) for claim in _CLAIMS[row["hypothesis"]])
+    if row["verdict"] == NO_VOTES:
+        return f"No votes bear on {issue}."
+    if row["verdict"] == NO_VERDICT:
+        return f"There is no verdict on {issue}. {row['note']}"
+    in_favour = row["verdict"] in (CONSISTENT[0], COMPARED[0])
+    claim = undecided if row["verdict"] == NOT_SIGNIFICANT else favour if in_favour else against
+    effect = _EFFECTS[row["hypothesis"]].format(**row, points=100 * row["effect"])
+    low, high = row["low"], row["high"]
+    interval = (
+        f"{100 * low:+.1f} to {100 * high:+.1f}" if row["hypothesis"] == "H4" else f"{low:.1%} to {high:.1%}"
+    )
+    p = "p < 0.001" if row["p_adjusted"] < 0.001 else f"p = {row['p_adjusted']:.2g}"
+    queries = "in the one query" if row["queries"] == 1 else f"over {row['queries']:,} queries"
+    words = f"{claim}: {queries}, {effect} (95% interval {interval}, adjusted {p})."
+    if row["queries"] > 1 and row["queries_for"] + row["queries_against"]:
+        words += (
+            f" Query by query, {row['method']} has a verdict in its favour in {row['queries_for']:,}"
+            f" and against it in {row['queries_against']:,}."
+        )
+    return f"{words} {row['note']}".strip()

@@ -1,0 +1,129 @@
+"""One query's ground truth: scores, ranks with intervals, and how well the crowd agrees with itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evalkit_analysis.ndcg import Floats, gains, ndcg, relevance
+from evalkit_analysis.seeds import generator
+from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.tally import Tally
+from evalkit_analysis.truth.fit import PRIOR, fit
+from evalkit_analysis.truth.models import Model, Reals, bradley_terry_model, svm_model
+from evalkit_analysis.truth.resample import Refit, Voters, bootstrap, voters_of
+
+SPLITS = 20
+
+
+@dataclass(frozen=True)
+class QueryTruth:
+    """What one query's votes say, by item in the order of the tally.
+
+    Attributes
+    ----------
+    columns, facts
+        This query's part of the ground truth table, and its row of the reliability table.
+    gain, fits
+        Each item's gain, and its score in each bootstrap resample, (resamples, items).
+    ceiling
+        NDCG@1 to @cutoff of half the crowd's order against the other half's.
+    regularised
+        Whether Bradley–Terry needed its prior to stay finite.
+    """
+
+    columns: dict[str, NDArray[Any]]
+    facts: dict[str, Any]
+    gain: Floats
+    fits: Reals
+    ceiling: Floats
+    regularised: bool
+
+
+def query_truth(
+    query: str, tally: Tally, settings: AnalysisSettings, *, features: Reals | None, adaptive: bool
+) -> QueryTruth:
+    """Fit and resample one query.
+
+    The score is the ranking SVM's, or on adaptive votes Bradley–Terry's: the SVM's loss is no likelihood,
+    so its weights depend on which pairs were asked.
+    """
+    voters = voters_of(tally)
+    pairs, rng = voters.pairs, generator(settings.seed, "truth", query)
+    groups = pairs.groups()
+    regularised = not pairs.has_maximum()
+    strengths = fit(pairs, bradley_terry_model(groups, PRIOR * regularised), groups)
+    plain = bradley_terry_model(groups, PRIOR) if adaptive else svm_model(pairs.size, settings.svm_c)
+    model = plain.with_features(features)
+    scores = fit(pairs, model, groups)
+    fits = bootstrap(voters, model, scores, resamples=settings.resamples, rng=rng)
+
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    gain, rank, low, high = np.empty((4, pairs.size))
+    for group in members:
+        gain[group] = gains(scores[group], cutoff=settings.cutoff)[0]
+        rank[group] = pd.Series(-scores[group]).rank()
+        low[group], high[group] = _rank_interval(fits[:, group], rng)
+    won, lost = pairs.totals(pairs.won, pairs.lost), pairs.totals(pairs.lost, pairs.won)
+    tied = tally.outcome == 0.5
+    columns = {
+        "item": tally.items,
+        "score": scores,
+        "rank": rank,
+        "relevance": relevance(gain),
+        "rank_low": np.minimum(low, np.floor(rank)).astype(int),
+        "rank_high": np.maximum(high, np.ceil(rank)).astype(int),
+        "bradley_terry": strengths,
+        "votes": (won + lost).astype(int),
+        "win_share": won / (won + lost),
+        "ties": np.bincount(np.concatenate([tally.left[tied], tally.right[tied]]), minlength=pairs.size),
+        "group": groups + 1,
+    }
+    split_half, ceiling = _split_half(voters, model, scores, members, settings.cutoff, rng)
+    facts = {
+        "items": pairs.size,
+        "votes": len(tied),
+        "ties": int(tied.sum()),
+        "workers": int((tally.workers != "").sum()),
+        "groups": len(members),
+        "unanimous": int(((won == 0) | (lost == 0)).sum()),
+        "resampled": voters.unit,
+        "split_half": split_half,
+        "reliability": 2 * split_half / (1 + split_half) if split_half > 0 else 0.0,
+    }
+    return QueryTruth(columns, facts, gain, fits, ceiling, regularised)
+
+
+def _rank_interval(fits: Reals, rng: np.random.Generator) -> tuple[Reals, Reals]:
+    lots = rng.random(fits.shape) * 1e-6  # so that tied items take each other's places equally often
+    ranks = np.empty(fits.shape[::-1], np.int32)
+    np.put_along_axis(ranks.T, np.argsort(lots - fits), np.arange(1, fits.shape[1] + 1), axis=1)
+    ranks.sort()
+    tail = len(fits) // 40
+    return ranks[:, tail].astype(float), ranks[:, -1 - tail].astype(float)
+
+
+def _split_half(
+    voters: Voters,
+    model: Model,
+    scores: Reals,
+    members: Sequence[NDArray[np.intp]],
+    cutoff: int,
+    rng: np.random.Generator,
+) -> tuple[float, Floats]:
+    """Return the mean Spearman correlation and NDCG between random halves, within groups."""
+    halves = Refit(voters, model, scores)(voters.halved(SPLITS, rng)).round(4)
+    ranks = np.hstack(
+        [pd.DataFrame(halves[:, group]).rank(axis=1) - (len(group) + 1) / 2 for group in members]
+    )
+    lengths = np.linalg.norm(ranks, axis=1, keepdims=True)
+    one, other = np.split(ranks / np.where(lengths > 0, lengths, 1), 2)
+    ceilings = [
+        ndcg(gains(part, cutoff=cutoff), np.roll(part, SPLITS, axis=0), range(1, cutoff + 1)).mean(axis=0)
+        for part in (halves[:, group] for group in members)
+    ]
+    ceiling = np.average(ceilings, axis=0, weights=[len(group) for group in members])
+    return float(np.clip((one * other).sum(axis=1).mean(), -1, 1)), ceiling

@@ -1,0 +1,67 @@
+"""How far the crowd agrees with caption similarity, within the pool (swap retrieval paper, Fig. 7)."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from evalkit_analysis.inference.across import mean_over_queries
+from evalkit_analysis.inference.verdicts import CONSISTENT, LEVEL, NO_VERDICT, judge
+from evalkit_analysis.ndcg import Floats
+from evalkit_analysis.seeds import generator
+from evalkit_analysis.truth.tables import stack
+
+_SHUFFLES = 9999
+
+
+def against_text(
+    truth: pd.DataFrame, text: pd.DataFrame, pools: pd.DataFrame | None, *, seed: int, adaptive: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return each retrieved item's win share by text rank, and each query's test of agreement.
+
+    The random extras are left out: they are easy for both, and would pass any order of the rest. Where
+    pairs were chosen adaptively, a win share is the one that Bradley–Terry expects against the whole pool.
+    """
+    keys = ["query", "item"]
+    if adaptive:
+        strengths = truth.groupby("query")["bradley_terry"]
+        truth = truth.assign(win_share=strengths.transform(lambda each: _expected_share(each.to_numpy())))
+    both = truth.merge(text[[*keys, "score"]].dropna().rename(columns={"score": "text"}), on=keys)
+    if pools is not None:
+        both = both.merge(pools.loc[pools["retrieved"], keys], on=keys)
+    both = both.sort_values(["query", "text", "item"], ascending=[True, False, True], ignore_index=True)
+    matrix = both.assign(text_rank=both.groupby("query").cumcount() + 1)
+    parts = []
+    for query, rows in both.groupby("query"):
+        joint = rows["group"].nunique() == 1
+        human, captions = (rows[name].rank().to_numpy() - (len(rows) + 1) / 2 for name in ("score", "text"))
+        scale = np.linalg.norm(human) * np.linalg.norm(captions) * joint
+        part = {"query": query, "items": len(rows), "spearman": 0.0, "p": 1.0, "verdict": NO_VERDICT}
+        if scale:
+            shuffled = generator(seed, "text", query).permuted(np.tile(human, (_SHUFFLES, 1)), axis=1)
+            beyond = np.count_nonzero(np.abs(shuffled @ captions) >= abs(human @ captions))
+            part |= {"spearman": human @ captions / scale, "p": (beyond + 1) / (_SHUFFLES + 1), "verdict": ""}
+        parts.append(part)
+    tests = stack(parts, "query items spearman p verdict")
+    withheld = tests.pop("verdict").tolist()
+    tests = tests.assign(**judge(tests["p"], tests["spearman"], CONSISTENT, withheld))
+    return matrix[["query", "text_rank", "item", "win_share"]], tests
+
+
+def _expected_share(strengths: Floats) -> Floats:
+    shares: Floats = (expit(strengths[:, None] - strengths).sum(axis=1) - 0.5) / (len(strengths) - 1)
+    return shares
+
+
+def text_sentences(tests: pd.DataFrame) -> list[str]:
+    """Say whether the crowd's order follows the captions', over queries."""
+    tested = tests[tests["verdict"] != NO_VERDICT]
+    if tested.empty:
+        return []
+    mean = mean_over_queries(tested["spearman"])
+    p = mean.p if len(tested) > 1 else tested["p"].iloc[0]
+    relation = "is not shown to follow" if p > LEVEL else "follows" if mean.effect > 0 else "runs against"
+    spread = f", 95% interval {mean.low:.2f} to {mean.high:.2f} over {len(tested):,} queries"
+    return [
+        f"Within the pool, the crowd's order {relation} caption similarity "
+        f"(Spearman {mean.effect:.2f}{spread if len(tested) > 1 else ''}, p = {p:.2g})."
+    ]

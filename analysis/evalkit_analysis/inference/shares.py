@@ -67,7 +67,7 @@ def difference_effect(ballot: Ballot, ours: Shares, theirs: Shares) -> Effect:
     """Put an interval around each difference of two shares of the same votes. An empty ring gives 0."""
     voted = (ours.votes > 0) & (theirs.votes > 0)
     difference = (ours.share - theirs.share) * voted
-    part, pull = (ours.part + theirs.part) / 2 * voted, (ours.pull - theirs.pull) * voted
+    part, pull = np.maximum(ours.part, theirs.part) * voted, (ours.pull - theirs.pull) * voted
     half = _effect(ballot, (difference + 1) / 2, part, pull / 2)
     return Effect(difference, 2 * half.low - 1, 2 * half.high - 1, 2 * half.by_worker, 2 * half.by_item)
 
@@ -77,15 +77,15 @@ def _effect(ballot: Ballot, share: Floats, part: Floats, pull: Floats) -> Effect
 
     Two votes may covary when they have a candidate or a worker in common. Summing by each kind of cluster
     counts some terms more than once, and those are taken off again. Each cluster's sum is inflated for its
-    leverage, and the degrees of freedom follow the leverages: a top 5 rests on five images, however many
-    votes they got.
+    leverage (candidates as in the jackknife, workers as in HC2), and the degrees of freedom follow the
+    leverages: a top 5 rests on five images, however many votes they got.
     """
     by_item, by_worker = ballot.by_item @ pull, ballot.by_worker @ pull
     item_part, worker_part = ballot.by_item @ part, ballot.by_worker @ part
     squares = pull**2
     pairs = ((ballot.by_pair @ pull) ** 2).sum(axis=0)
-    items = np.maximum(_inflated(by_item, item_part) - pairs, pairs)
-    workers = _inflated(by_worker, worker_part)
+    items = np.maximum(_inflated(by_item, item_part, power=2) - pairs, pairs)
+    workers = _inflated(by_worker, worker_part, power=1)
     repeated = workers - ballot.by_worker.sum(axis=0) @ squares
     variance = np.maximum(items + np.maximum(repeated, 0), ballot.count @ squares)
 
@@ -107,6 +107,6 @@ def _effect(ballot: Ballot, share: Floats, part: Floats, pull: Floats) -> Effect
     return Effect(share, low, high, by_worker, by_item)
 
 
-def _inflated(sums: Floats, leverage: Floats) -> Floats:
-    total: Floats = (sums**2 / np.maximum(1 - leverage, 1e-3)).sum(axis=0)
+def _inflated(sums: Floats, leverage: Floats, *, power: int) -> Floats:
+    total: Floats = (sums**2 / np.maximum(1 - leverage, 1e-3) ** power).sum(axis=0)
     return total

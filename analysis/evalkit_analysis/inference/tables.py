@@ -45,11 +45,12 @@ def no_effect(hypothesis: str) -> float:
 
 def table(name: str, content: Mapping[str, Any] | Sequence[Mapping[Any, Any]] = ()) -> pd.DataFrame:
     """Build a table from columns or rows, with the same columns and types whether or not it has rows."""
-    kinds = {
-        column: "str" if column in _TEXT else "int64" if column in _COUNTS else "float64"
-        for column in COLUMNS[name].split()
-    }
-    return pd.DataFrame(content or None, columns=list(kinds)).astype(kinds)
+    columns: dict[str, Any] = {}
+    for column in COLUMNS[name].split():
+        values = content[column] if isinstance(content, Mapping) else [row[column] for row in content]
+        kind = np.int64 if column in _COUNTS else np.float64
+        columns[column] = pd.array(values, "str") if column in _TEXT else np.asarray(values, kind)
+    return pd.DataFrame(columns)
 
 
 def family_table(

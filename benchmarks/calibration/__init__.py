@@ -1,0 +1,79 @@
+"""How often the tests cry wolf, how often they find a planted effect, and how often the intervals hold."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.calibration import cases
+from benchmarks.calibration.cases import COVERAGE, FALSE, POWER, Result
+from benchmarks.measure import DATA, Comparison, higher, lower
+from evalkit_analysis.inference.verdicts import LEVEL
+from evalkit_analysis.seeds import generator
+
+# Each case, its number of studies, and how many of those also have their queries tested one by one.
+_CASES = (
+    (cases.random_ranking, 500, 84),
+    (cases.shuffled_top, 500, 84),
+    (cases.equal_methods, 500, 84),
+    (cases.random_beside_good, 500, 84),
+    (cases.planted_order, 170, 84),
+    (cases.planted_retrieval, 84, 84),
+    (cases.shoes, 500, 84),
+    (cases.search, 1000, 0),
+    (cases.adaptive_votes, 300, 300),
+)
+
+
+def run(*, quick: bool) -> Iterator[Comparison]:
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 8), get_context("spawn")) as processes:
+        for case, studies, tested in _CASES:
+            if case is not cases.shoes or DATA.is_dir():
+                yield from case_rows(case, 2 if quick else studies, tested, processes.map)
+
+
+def case_rows(case, studies: int, tested: int, spread=map) -> Iterator[Comparison]:
+    """Simulate one case's studies and sum them up, a row for each of its kinds of result."""
+    gathered = defaultdict(list)
+    for results in spread(partial(_one_study, case, tested), range(studies)):
+        for result in results:
+            gathered[result.kind, result.name].append(result)
+    for (kind, name), results in gathered.items():
+        yield (_coverage if kind == COVERAGE else _rate)(f"{kind}: {name}", results)
+
+
+def _one_study(case, tested: int, seed: int) -> list[Result]:
+    with threadpool_limits(1):
+        return list(case(generator(seed, case.__name__), seed, seed < tested))
+
+
+def _rate(name: str, results: Sequence[Result]) -> Comparison:
+    """False positives are those of the worst ring, and power is that of the widest."""
+    kind, p = results[0].kind, np.concatenate([result.ours for result in results])
+    rates = (p <= LEVEL).mean(axis=0)
+    note = f"n = {len(p):,}" + (
+        f"; each: {' '.join(f'{rate:.3f}' for rate in rates)}" if len(rates) > 1 else ""
+    )
+    if results[0].paper is not None:
+        paper = (np.concatenate([result.paper for result in results]) <= LEVEL).mean(axis=0)
+        note = f"paper's test {paper.max() if kind == FALSE else paper[-1]:.3f}; {note}"
+    if kind == FALSE:
+        return lower(name, rates.max(), 0.02, note=note)
+    return higher(name, rates[-1], 0.9, target=int(kind == POWER), note=note)
+
+
+def _coverage(name: str, results: Sequence[Result]) -> Comparison:
+    """The estimand is the mean estimate over all trials. The row shows the ring nearest a limit."""
+    value, low, high = np.concatenate([result.ours for result in results]).transpose(2, 0, 1)
+    truth = value.mean(axis=0)
+    held = ((low <= truth) & (truth <= high)).mean(axis=0)
+    note = f"n = {len(value):,}" + (
+        f"; rings from {held.min():.3f} to {held.max():.3f}" if len(held) > 1 else ""
+    )
+    rows = higher(name, held.min(), 0.93, note=note), lower(name, held.max(), 0.98, note=note)
+    return min(rows, key=lambda row: row.ratio)

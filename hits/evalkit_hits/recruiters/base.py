@@ -1,11 +1,12 @@
-"""What the voting pages need from a recruiter."""
+"""What the voting pages need from a recruiter, and what the books need from one that handles money."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Literal, Protocol
 
-from evalkit_hits.records import Batch, Visitor
+from evalkit_hits.records import Batch, BatchState, Visitor
 
 Outcome = Literal["finished", "screened", "declined", "full"]
 
@@ -33,6 +34,81 @@ class Recruiter(Protocol):
 
     def exit(self, batch: Batch, visitor: Visitor, outcome: Outcome, code: str) -> Exit:
         """Send a worker back. ``code`` is the assignment's own completion code, once it is finished."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a platform shows to workers. ``tag`` is private, and names this batch and no other."""
+
+    tag: str
+    url: str
+    description: str
+    minutes: int
+    allowed_minutes: int
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A batch as the platform has it. It is ``stopped`` once full, or when someone has ended it there."""
+
+    state: Literal["draft", "open", "paused", "stopped"]
+    places: int
+    most_places: int | None = None
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One piece of work as the platform has it. It is ``gone`` once returned or timed out."""
+
+    id: str
+    worker: str
+    state: Literal["working", "submitted", "approved", "rejected", "gone"]
+    seconds: float | None = None
+
+
+class Platform(Recruiter, Protocol):
+    """A recruiter that handles money. Calls raise `calls.Refusal` or `calls.NoReply`.
+
+    Every call may be repeated without harm, except `create` and the one that `prepare_bonus` returns.
+    """
+
+    bonus_delay: float
+    """Seconds after which a bonus that the platform does not show can safely be sent again."""
+
+    def funds(self) -> Decimal:
+        """Return the account's balance, or refuse if it is in another currency than the study."""
+
+    def price(self, places: int) -> Decimal:
+        """Return the cost of one place, with fees, in a batch of this size."""
+
+    def create(self, batch: Batch, offer: Offer) -> str:
+        """Put a batch on the platform, and return its id there."""
+
+    def find(self, tag: str) -> str | None:
+        """Return the id of the batch that was created with this tag, if one was."""
+
+    def listing(self, batch: Batch) -> Listing:
+        """Read how a batch stands."""
+
+    def set_state(self, batch: Batch, state: BatchState) -> None:
+        """Publish, pause, resume or stop a batch, unless that is done already."""
+
+    def set_places(self, batch: Batch, places: int) -> None:
+        """Raise a batch's places to this total."""
+
+    def submissions(self, batch: Batch) -> list[Submission]:
+        """List a batch's submissions, each once."""
+
+    def approve(self, submission: Submission) -> None:
+        """Pay the reward for submitted work."""
+
+    def bonuses(self, submission: Submission) -> Decimal:
+        """Add up the bonuses paid on a submission, by evalkit or anyone else."""
+
+    def prepare_bonus(
+        self, batch: Batch, submission: Submission, amount: Decimal, *, token: str
+    ) -> Callable[[], object]:
+        """Do all that comes before paying a bonus, and return the one call that pays it."""
 
 
 def plain_id(value: str | None) -> str:

@@ -4,8 +4,11 @@ HITs belong to the study and places to a batch. Any batch's workers take the ear
 batch leaves undone the next one finishes, and the balances of the design hold.
 """
 
+import math
+import secrets
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -15,6 +18,8 @@ from sqlalchemy import Connection
 
 from evalkit_analysis.errors import EvalkitError
 from evalkit_hits.records import Batch, BatchState, Launched
+from evalkit_hits.recruiters.prices import money, round_up
+from evalkit_hits.recruiters.settings import RecruitSettings
 from evalkit_hits.settings import Terms
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.schema import batches, hits, strands, studies
@@ -40,6 +45,42 @@ def list_batches(store: Store, study_id: int) -> list[Batch]:
     """List a study's batches, oldest first."""
     with store.reading() as connection:
         return read_batches(connection, study_id)
+
+
+def beyond_places(batch: Batch) -> Decimal:
+    """Return what a batch costs besides its places: bonuses, and submissions with no finished HIT."""
+    strays: int = batch.remote.get("strays", 0)
+    return Decimal(batch.remote.get("extra", 0)) + batch.cost_per_place * strays
+
+
+def committed(every: Sequence[Batch]) -> Decimal:
+    """Return the most that a study's batches can come to cost, with what they have cost."""
+    return sum((batch.committed + beyond_places(batch) for batch in every), Decimal(0))
+
+
+def room(every: Sequence[Batch], batch: Batch) -> int:
+    """Count the places that a paid batch may add within the budget; below zero it has too many.
+
+    With no budget, the limit is the number of places that were confirmed at its launch.
+    """
+    budget = every[-1].terms.recruit.budget
+    if budget is None or not batch.cost_per_place:
+        return int(batch.remote["quoted"] - batch.places - batch.remote.get("strays", 0))
+    return math.floor((budget - committed(every)) / batch.cost_per_place)
+
+
+def check_budget(every: Sequence[Batch], recruit: RecruitSettings, cost: Decimal) -> None:
+    """Refuse a further cost that would take the study past its budget."""
+    before = committed(every)
+    if cost and recruit.budget is not None and before + cost > recruit.budget:
+        asked, earlier, budget, needed = (
+            money(amount, recruit.currency)
+            for amount in (cost, before, recruit.budget, round_up(before + cost))
+        )
+        raise EvalkitError(
+            f"recruit.budget: this costs {asked}{f' on top of {earlier} committed' if before else ''}, "
+            f"which is past the budget of {budget}. Raise the budget to {needed}, or ask for less."
+        )
 
 
 def _missing_hits(connection: Connection, study: Launched, workers: int) -> dict[str, range]:
@@ -116,7 +157,7 @@ def open_batch(
     """Bring the study to ``workers`` HITs a query, and open a batch with the places that are then lacking.
 
     Returns None if none are, so a second call adds nothing. ``places`` is the number that was quoted; the
-    call is refused if another launch has changed it since.
+    call is refused if another launch has changed it since, or if they would cost more than the budget.
     """
     with store.writing(study.id) as connection:
         lacking = _shortfall(connection, study, workers)
@@ -124,16 +165,18 @@ def open_batch(
             return None
         if places not in (None, lacking):
             raise EvalkitError(f"{study.name} now needs {lacking} places, not {places}. Launch it again.")
+        earlier = read_batches(connection, study.id)
+        check_budget(earlier, terms.recruit, cost_per_place * lacking)
         add_hits(connection, study, workers)
         connection.execute(
             batches.insert().values(
                 study_id=study.id,
-                number=len(read_batches(connection, study.id)) + 1,
+                number=len(earlier) + 1,
                 state=state,
                 places=lacking,
                 cost_per_place=str(cost_per_place),
                 terms=terms.model_dump(mode="json"),
-                remote={},
+                remote={"quoted": lacking, "secret": secrets.token_hex(16)},
                 counts={},
                 opened=store.clock(),
             )
@@ -149,9 +192,40 @@ def update_batch(
     places: int | None = None,
     remote: Mapping[str, Any] | None = None,
 ) -> Batch:
-    """Change what is given, and return the batch as it now stands."""
-    changes = {"state": state, "places": places, "remote": remote}
+    """Change what is given, and return the batch as it now stands. ``remote`` is merged, not replaced."""
     with store.writing(batch.study_id) as connection:
-        given = {name: value for name, value in changes.items() if value is not None}
-        connection.execute(batches.update().where(batches.c.id == batch.id), given)
+        now = read_batches(connection, batch.study_id)[batch.number - 1]
+        changes = {
+            "state": state or now.state,
+            "places": now.places if places is None else places,
+            "remote": {**now.remote, **(remote or {})},
+        }
+        connection.execute(batches.update().where(batches.c.id == batch.id), changes)
         return read_batches(connection, batch.study_id)[batch.number - 1]
+
+
+def fit_places(store: Store, study: Launched, batch: Batch, *, most: int | None, dry_run: bool) -> Batch:
+    """Give a batch the places that the study lacks, as far as the budget goes, or take away those past it.
+
+    Of ``batch`` only ``remote["strays"]`` need be current. ``most`` is the platform's limit, if it has one.
+    """
+    with store.writing(study.id) as connection:
+        every, strays = read_batches(connection, study.id), batch.remote.get("strays", 0)
+        now = every[batch.number - 1]
+        now = every[batch.number - 1] = replace(now, remote={**now.remote, "strays": strays})
+        places = now.places + min(_shortfall(connection, study, 0), room(every, now))
+        places = max(places if most is None else min(places, most - strays), now.places - now.free)
+        if not dry_run:
+            changes = {"places": places, "remote": now.remote}
+            connection.execute(batches.update().where(batches.c.id == batch.id), changes)
+        return replace(now, places=places)
+
+
+def set_limits(store: Store, study_id: int, recruit: RecruitSettings) -> None:
+    """Store an edited budget and least wage with the latest batch, whose limits are the study's."""
+    with store.writing(study_id) as connection:
+        for batch in read_batches(connection, study_id)[-1:]:
+            if batch.terms.recruit.currency == recruit.currency:
+                terms = batch.terms.model_dump(mode="json")
+                terms["recruit"] |= recruit.model_dump(mode="json", include={"budget", "min_hourly"})
+                connection.execute(batches.update().where(batches.c.id == batch.id), {"terms": terms})

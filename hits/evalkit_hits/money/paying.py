@@ -1,0 +1,138 @@
+"""Put what is due into a bill, and pay a bill that was confirmed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from evalkit_analysis.errors import EvalkitError
+from evalkit_analysis.progress import Progress
+from evalkit_hits.money.billing import Payment, Wishes, dues
+from evalkit_hits.money.booking import booked, fingerprint
+from evalkit_hits.money.launching import tag
+from evalkit_hits.records import Launched
+from evalkit_hits.recruiters.choose import platform_for
+from evalkit_hits.recruiters.prices import money
+from evalkit_hits.recruiters.settings import NAMES
+from evalkit_hits.store import batches, ledger
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.locks import alone
+
+_FAILURES_IN_A_ROW = 3
+
+
+@dataclass(frozen=True)
+class Bill:
+    """What `pay` would do. ``owed`` are the sums that evalkit cannot send, which you pay yourself.
+
+    ``confirmation`` lets `pay` make these ``payments`` and no others. It is empty if there are none.
+    """
+
+    sentences: tuple[str, ...]
+    payments: tuple[Payment, ...]
+    owed: tuple[Payment, ...]
+    confirmation: str
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The payments that were made, and what kept others from it. Paying again takes those up."""
+
+    paid: tuple[Payment, ...]
+    problems: tuple[str, ...]
+
+
+def bill(store: Store, study: Launched, wishes: Wishes) -> Bill:
+    """List what is due now, paying nothing. Refuses bonuses past the budget or the account's funds."""
+    with alone(store, study.id, "paying"):
+        return _bill(store, study, wishes, until=math.ceil(store.clock() * 1000))
+
+
+def _bill(store: Store, study: Launched, wishes: Wishes, *, until: int) -> Bill:
+    found = dues(store, study, wishes, until=until / 1000)
+    approvals, bonuses, owed = (
+        [payment for payment in found.payments if payment.entry.action == action]
+        for action in ("approve", "bonus", "by hand")
+    )
+    every = batches.list_batches(store, study.id)
+    if optional := [payment.entry.extra for payment in bonuses if payment.entry.bonus]:
+        batches.check_budget(every, every[-1].terms.recruit, sum(optional, Decimal(0)))
+    _check_funds(bonuses)
+    sentences = [
+        *found.notes,
+        _line("To approve", approvals),
+        _line("To send as bonuses", bonuses),
+        _line("To record as paid by you" if wishes.by_hand else "For you to pay", owed),
+        "Once you have, run this again with --by-hand to record it." * bool(owed and not wishes.by_hand),
+        "Nothing is due." * (not found.payments),
+    ]
+    payments = (*approvals, *bonuses, *(owed if wishes.by_hand else ()))
+    # The time is part of it, so that workers who finish while the bill is being read do not void it.
+    confirmation = f"{until}-{fingerprint(study.mark, payments)}" if payments else ""
+    return Bill(tuple(filter(None, sentences)), payments, tuple(owed), confirmation)
+
+
+def _line(heading: str, payments: Sequence[Payment]) -> str:
+    if not payments:
+        return ""
+    currency = payments[0].batch.terms.recruit.currency
+    amount = money(sum((payment.amount for payment in payments), Decimal(0)), currency)
+    cost = money(sum((payment.cost for payment in payments), Decimal(0)), currency)
+    fees = f" ({cost} with fees)" * (cost != amount)
+    return f"{heading}: {amount}{fees} for {len(payments):,} HIT{'s' * (len(payments) > 1)}."
+
+
+def _check_funds(bonuses: Sequence[Payment]) -> None:
+    """Prolific accepts a bonus before it pays it, so the currency and the funds are checked first."""
+    for batch in {payment.batch.id: payment.batch for payment in bonuses}.values():
+        recruit, platform = batch.terms.recruit, platform_for(batch.terms.recruit)
+        cost = sum((each.cost for each in bonuses if each.batch.recruiter == batch.recruiter), Decimal(0))
+        if platform and (funds := platform.funds()) < cost:
+            raise EvalkitError(
+                f"The bonuses cost {money(cost, recruit.currency)}, but the {NAMES[batch.recruiter]} account "
+                f"holds {money(funds, recruit.currency)}. Add funds, and run the command again."
+            )
+
+
+def pay(store: Store, study: Launched, wishes: Wishes, *, confirmation: str, progress: Progress) -> Receipt:
+    """Make the payments of a confirmed bill, unless what is due has changed."""
+    until = confirmation.partition("-")[0]
+    with alone(store, study.id, "paying"):
+        due = _bill(store, study, wishes, until=int(until)) if until.isdecimal() else None
+        if due is None or due.confirmation not in ("", confirmation):
+            raise EvalkitError(
+                "What is due is not what was confirmed, so nothing was paid. Ask for a new bill."
+            )
+        paid: list[Payment] = []
+        problems: list[str] = []
+        in_a_row = 0
+        for at, payment in enumerate(due.payments):
+            if in_a_row == _FAILURES_IN_A_ROW:
+                problems.append(f"{len(due.payments) - at:,} more were not tried.")
+                break
+            try:
+                _send(store, study, payment)
+            except EvalkitError as error:
+                problems.append(f"{payment.assignment.reference}: {error}")
+                in_a_row += 1
+            else:
+                paid.append(payment)
+                in_a_row = 0
+            progress(f"Paying for {study.name}", at + 1, len(due.payments))
+    return Receipt(tuple(paid), tuple(problems))
+
+
+def _send(store: Store, study: Launched, payment: Payment) -> None:
+    batch, submission, entry = payment.batch, payment.submission, payment.entry
+    platform = platform_for(batch.terms.recruit)
+    if entry.action == "by hand" or not (platform and submission):
+        ledger.record(store, batch, replace(entry, state="done"))
+    elif entry.action == "approve":
+        with booked(store, batch, entry):
+            platform.approve(submission)
+    else:
+        # The token names what had been paid before, so every try at the next bonus shares it.
+        token = f"{tag(study, batch)}-{payment.assignment.reference}-{entry.target - payment.amount:.2f}"
+        send = platform.prepare_bonus(batch, submission, payment.amount, token=token)
+        with booked(store, batch, entry):
+            send()

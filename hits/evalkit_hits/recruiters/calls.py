@@ -1,0 +1,81 @@
+"""What calls to any platform share: credentials, the two kinds of failure, and when to try again."""
+
+import os
+import re
+from collections.abc import Callable
+from time import sleep
+from typing import TypeVar
+
+from evalkit_analysis.errors import EvalkitError
+from evalkit_hits.recruiters.settings import NAMES, is_private
+
+_Reply = TypeVar("_Reply")
+_CREDENTIALS = {"mturk": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "prolific": ("PROLIFIC_API_TOKEN",)}
+_WAITS = (0.5, 1, 2, 4, 8)
+TIMEOUT = 30
+
+
+class Refusal(EvalkitError):
+    """The call is known to have had no effect. ``code`` is the platform's name for the cause."""
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Busy(Refusal):
+    """The call had no effect, and may succeed in a moment."""
+
+
+class NoReply(EvalkitError):
+    """The call may or may not have taken effect."""
+
+
+def missing_credentials(recruiter: str) -> str:
+    """Say which credentials the environment lacks for a recruiter, or nothing if it has them."""
+    names = _CREDENTIALS.get(recruiter, ())
+    missing = [name for name in names if not re.fullmatch(r"[!-~]+", os.environ.get(name, "").strip())]
+    return f"{NAMES[recruiter]} needs {' and '.join(missing)} set in the environment." if missing else ""
+
+
+def credentials(recruiter: str) -> list[str]:
+    """Read a platform's credentials from the environment, the only place where they are ever kept."""
+    if missing := missing_credentials(recruiter):
+        raise Refusal(missing)
+    return [os.environ[name].strip() for name in _CREDENTIALS[recruiter]]
+
+
+def quoted(text: object) -> str:
+    """Make a platform's words fit for a message: one short line, without any credential that they echo."""
+    line = str(text)
+    for name in (*_CREDENTIALS["mturk"], *_CREDENTIALS["prolific"], "AWS_SESSION_TOKEN"):
+        if secret := os.environ.get(name, "").strip():
+            line = line.replace(secret, f"[{name}]")
+    return " ".join(line.split())[:400].rstrip(".")
+
+
+def endpoint(variable: str, usual: str) -> str:
+    """Return a platform's address, unless the environment names a stand-in."""
+    url = os.environ.get(variable) or usual
+    if not is_private(url):
+        raise Refusal(f"{variable}: credentials go to an HTTPS address or to this computer only. Unset it.")
+    return url
+
+
+def persist(call: Callable[[], _Reply], *, repeatable: bool) -> _Reply:
+    """Make a call, backing off while the platform is busy. Only a ``repeatable`` one outlives a lost reply.
+
+    Once a reply is lost the effect is unknown, so a later refusal is raised as `NoReply`.
+    """
+    lost, waits = False, list(_WAITS)
+    while True:
+        try:
+            return call()
+        except NoReply:
+            lost = True
+            if not (repeatable and waits):
+                raise
+        except Refusal as refusal:
+            if not (isinstance(refusal, Busy) and waits):
+                raise (NoReply(str(refusal)) if lost else refusal) from None
+        sleep(waits.pop(0))

@@ -1,0 +1,115 @@
+"""The ledger: each call that recruits or pays is written down before it is made, and its outcome after."""
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Literal
+
+import sqlalchemy as sql
+from sqlalchemy import Column, Connection, Double, ForeignKey, Index, Integer, Table, Text
+
+from evalkit_analysis.errors import EvalkitError
+from evalkit_hits.records import Batch
+from evalkit_hits.store.batches import check_budget, read_batches
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.schema import batches, metadata
+
+Action = Literal["create", "open", "paused", "closed", "places", "approve", "bonus", "by hand"]
+State = Literal["intended", "done", "failed"]
+_AMOUNTS = ("reward", "bonus", "extra", "target")
+
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("study_id", ForeignKey("studies.id"), nullable=False),
+    Column("batch_id", ForeignKey("batches.id"), nullable=False),
+    Column("assignment_id", ForeignKey("assignments.id")),
+    Column("action", Text, nullable=False),
+    *(Column(name, Text, nullable=False) for name in _AMOUNTS),
+    Column("currency", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("intended", Double, nullable=False),
+    Column("settled", Double),
+    Index(None, "study_id", "assignment_id"),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One call. It is ``intended`` for as long as its outcome is unknown.
+
+    ``reward`` and ``bonus`` are what the worker gets, and ``extra`` its cost beyond the batch's places.
+    ``target`` is what the platform shows once the call has worked: a total of places, or of bonuses.
+    """
+
+    action: Action
+    assignment_id: int | None = None
+    reward: Decimal = Decimal(0)
+    bonus: Decimal = Decimal(0)
+    extra: Decimal = Decimal(0)
+    target: Decimal = Decimal(0)
+    currency: str = ""
+    state: State = "intended"
+    intended: float = 0
+    settled: float | None = None
+    id: int = 0
+    study_id: int = 0
+    batch_id: int = 0
+
+
+def _read(connection: Connection, **where: int | None) -> list[Entry]:
+    rows = connection.execute(sql.select(ledger).filter_by(**where).order_by(ledger.c.id)).mappings()
+    return [Entry(**{**row, **{name: Decimal(row[name]) for name in _AMOUNTS}}) for row in rows]
+
+
+def entries(store: Store, study_id: int, **where: int | None) -> list[Entry]:
+    """List a study's entries, oldest first, perhaps only those of one ``batch_id`` or ``assignment_id``."""
+    with store.reading() as connection:
+        return _read(connection, study_id=study_id, **where)
+
+
+def _charge(connection: Connection, entry: Entry, amount: Decimal) -> None:
+    """Keep the batch's running total, so that spend is read without adding up the ledger."""
+    own = batches.c.id == entry.batch_id
+    remote = connection.execute(sql.select(batches.c.remote).where(own)).scalar_one()
+    extra = str(Decimal(remote.get("extra", 0)) + amount)
+    connection.execute(batches.update().where(own), {"remote": {**remote, "extra": extra}})
+
+
+def record(store: Store, batch: Batch, entry: Entry) -> Entry:
+    """Write down an intent or, if it is ``done``, a payment made elsewhere.
+
+    A payment is refused if it repeats one on the books, and a bonus if it would pass the budget.
+    """
+    with store.writing(batch.study_id) as connection:
+        if entry.assignment_id is not None:
+            for earlier in _read(connection, study_id=batch.study_id, assignment_id=entry.assignment_id):
+                repeats = (earlier.reward and entry.reward) or 0 < entry.target <= earlier.target
+                if earlier.state == "intended" or (earlier.state == "done" and repeats):
+                    raise EvalkitError("Another run has begun this payment. Run the command again.")
+        if entry.action == "bonus" and entry.bonus and entry.state == "intended":
+            every = read_batches(connection, batch.study_id)
+            check_budget(every, every[-1].terms.recruit, entry.extra)
+        now = store.clock()
+        entry = replace(
+            entry,
+            study_id=batch.study_id,
+            batch_id=batch.id,
+            currency=batch.terms.recruit.currency,
+            intended=now,
+            settled=None if entry.state == "intended" else now,
+        )
+        row = {name: str(value) if name in _AMOUNTS else value for name, value in vars(entry).items()}
+        del row["id"]
+        if entry.extra:
+            _charge(connection, entry, entry.extra)
+        return replace(entry, id=connection.execute(ledger.insert().returning(ledger.c.id), row).scalar_one())
+
+
+def settle(store: Store, entry: Entry, state: Literal["done", "failed"]) -> None:
+    """Write down the outcome of an intent, once."""
+    unsettled = ledger.update().where(ledger.c.id == entry.id, ledger.c.state == "intended")
+    with store.writing(entry.study_id) as connection:
+        changed = connection.execute(unsettled, {"state": state, "settled": store.clock()}).rowcount
+        if changed and state == "failed" and entry.extra:
+            _charge(connection, entry, -entry.extra)

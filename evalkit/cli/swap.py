@@ -1,5 +1,163 @@
-"""Commands."""
+"""Commands for image features and swap retrieval."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import click
 
-COMMANDS: list[click.Command] = []
+from evalkit.cli.terminal import EXISTING, PATH, print_table, progress_bars
+
+
+@click.command()
+@click.argument("images", type=EXISTING)
+@click.option("--out", required=True, type=PATH, help="The features file: .npz (best), .csv or .parquet.")
+@click.option("--model", help="A Hugging Face name or a folder.  [default: facebook/dinov2-small]")
+@click.option(
+    "--classemes", is_flag=True, help="Keep a classifier's outputs; by default microsoft/resnet-50's."
+)
+@click.option("--float32", is_flag=True, help="Never compute in bfloat16, even where it is faster.")
+def embed(images: Path, out: Path, **options: Any) -> None:
+    """Turn a folder of photos into features. Run it again to resume, or to add new photos."""
+    from evalkit import embedding
+
+    with progress_bars() as progress:
+        done = embedding.embed(images, out, progress=progress, **options)
+    for problem in done.broken.values():
+        click.echo(f"Left out {problem}", err=True)
+    count, dimensions = done.features.values.shape
+    broken = f", {len(done.broken):,} broken and left out" if done.broken else ""
+    click.echo(f"Wrote {count:,} images × {dimensions:,} features to {out} ({done.computed:,} new{broken}).")
+
+
+@click.group()
+def swap() -> None:
+    """Given a photo of a dog and "- dog + cat", find cats in the same situation."""
+
+
+def _collection(command: Callable[..., None]) -> Callable[..., None]:
+    several: dict[str, Any] = {"required": True, "multiple": True, "type": EXISTING}
+    options = (
+        click.option("--features", required=True, type=EXISTING, help="From `evalkit embed`, or your own."),
+        click.option(
+            "--captions", help="COCO's JSON, a Flickr8k token file or a table. Repeatable.", **several
+        ),
+        click.option("--labels", help="COCO's instances JSON or a table. Repeatable.", **several),
+        click.option("--seed", default=0, show_default=True),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+_CLASSES = click.option("--classes", help="As in dog,cat. By default, all that the labels hold.")
+_CLASSEMES = click.option("--classemes", type=EXISTING, help="From `evalkit embed --classemes`.")
+_FORMAT = click.option(
+    "--format", "form", type=click.Choice(["table", "csv"]), default="table", show_default=True
+)
+
+
+def _show(table: Any, form: str) -> None:
+    from evalkit_analysis.sheets import csv_text
+
+    if form == "csv":
+        click.echo(csv_text(table), nl=False)
+    else:
+        print_table(list(table.columns), table.itertuples(index=False))
+
+
+@swap.command()
+@_collection
+@_CLASSES
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="A folder.")
+@click.option("--methods", help="Names, with commas between. By default, all that apply.")
+@_CLASSEMES
+@click.option("--images", type=EXISTING, help="The photos, to draw example results.")
+@click.option("--test-share", type=float, default=0.4, show_default=True, help="Held out of each class.")
+@click.option("--split", type=EXISTING, help="A table of item and split (train or test), in place of a draw.")
+@click.option("--standard", is_flag=True, help="Retrieve among all images of many classes, without swapping.")
+def evaluate(
+    out: Path,
+    methods: str | None,
+    images: Path | None,
+    seed: int,
+    test_share: float,
+    split: Path | None,
+    standard: bool,
+    **files: Any,
+) -> None:
+    """Compare methods on held-out images, with caption similarity as the truth."""
+    from evalkit.swap.corpus import load_corpus
+    from evalkit.swap.evaluation import evaluate_swap
+    from evalkit.swap.output import write_swap
+
+    corpus = load_corpus(swap=not standard, **files)
+    with progress_bars() as progress:
+        results = evaluate_swap(
+            corpus, methods=methods, seed=seed, test_share=test_share, split=split, progress=progress
+        )
+        write_swap(results, out, images=images, progress=progress)
+    rows = results.tables["summary"].to_dict("records")
+    print_table(
+        ("method", "NDCG30@10", "95% interval", "× cosine", "verdict", "seconds"),
+        (
+            (
+                row["method"],
+                f"{row['ndcg']:.3f}",
+                f"{row['low']:.3f} to {row['high']:.3f}",
+                f"{row['ratio']:.2f}",
+                row["verdict"],
+                f"{results.seconds[row['method']]:.1f}",
+            )
+            for row in rows
+        ),
+    )
+    click.echo(f"\nOver {rows[0]['queries']:,} queries. A random order scores {rows[0]['random']:.3f}.")
+    for note in (*results.notes, f"Tables and figures are in {out}."):
+        click.echo(note)
+
+
+# "- horse + cow" must reach the command as an argument, and -h would take it for a cry for help.
+@swap.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("target")
+@click.argument("words")
+@_collection
+@click.option("--method", help="The method's name.  [default: caption-ridge]")
+@_CLASSEMES
+@click.option("--top", type=click.IntRange(1), default=10, show_default=True)
+@_FORMAT
+def search(target: str, words: str, form: str, **options: Any) -> None:
+    """Find TARGET's situation in another class. TARGET is an item or a photo, WORDS as in "- dog + cat"."""
+    from evalkit.swap.search import search_swap
+
+    given = {name: value for name, value in options.items() if value is not None}
+    _show(search_swap(target, words, **given).drop(columns="query"), form)
+
+
+@swap.command()
+@_collection
+@_CLASSES
+@_FORMAT
+def attributes(seed: int, form: str, **files: Any) -> None:
+    """List the attributes and synsets that the captions give."""
+    from evalkit.swap.attributes import learn_attributes
+    from evalkit.swap.corpus import load_corpus
+
+    _show(learn_attributes(load_corpus(**files), seed=seed), form)
+
+
+@swap.command()
+@click.option("--captions", required=True, type=EXISTING)
+@click.option("--ratings", required=True, type=EXISTING, help="A table of image1, image2 and rating.")
+def correlate(captions: Path, ratings: Path) -> None:
+    """Check caption similarity against people's ratings of image pairs."""
+    from evalkit.swap.ratings import correlate_ratings
+
+    found = correlate_ratings(captions=captions, ratings=ratings)
+    skipped = f" ({found.skipped:,} more lack captions)" if found.skipped else ""
+    click.echo(
+        f"Spearman {found.spearman:.3f}, Pearson {found.pearson:.3f} over {found.pairs:,} pairs{skipped}."
+    )
+
+
+COMMANDS: list[click.Command] = [embed, swap]

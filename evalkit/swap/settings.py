@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt
 from evalkit_analysis.settings import Settings
 
 BASELINE = "cosine"
-DEFAULT_METHOD = "expected-gain"
+DEFAULT_METHOD = "caption-ridge"
 TEST_SHARE = 0.4
 
 

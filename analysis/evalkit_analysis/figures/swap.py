@@ -1,0 +1,95 @@
+"""The figures of a swap evaluation against the text ground truth (the paper's Figs. 2 to 6 and 9)."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from evalkit_analysis.figures.curves import ndcg_curves
+from evalkit_analysis.figures.labels import label
+from evalkit_analysis.figures.pictures import Row
+from evalkit_analysis.figures.style import BLUE, INK, MUTED, PAGE, colour, marker, new_figure, styled
+
+_RANDOM = "random order"
+
+
+def _chance(curves: pd.DataFrame, name: str) -> pd.DataFrame:
+    once = curves.drop_duplicates("k")
+    return pd.DataFrame({"method": name, "k": once["k"], "ndcg": once["random"]})
+
+
+def method_curves(curves: pd.DataFrame, *, cutoff: int) -> Figure:
+    """Figs. 4 and 9, from ``direction``, ``method``, ``k``, ``ndcg``, ``low``, ``high`` and ``random``."""
+    parts = {str(name): part for name, part in curves.groupby("direction", sort=False)}
+    titles = {"both": "Both directions", "all": "Standard retrieval"}
+    panels = {
+        titles.get(name, name): pd.concat([part, _chance(part, _RANDOM)]) for name, part in parts.items()
+    }
+    figure = ndcg_curves(panels, cutoff=cutoff, guides=(_RANDOM,))
+    figure.set_figheight(figure.get_figheight() + 0.7)
+    return figure
+
+
+def standard_against_swap(table: pd.DataFrame, *, cutoff: int) -> Figure:
+    """Fig. 2, from ``task``, ``k``, ``ndcg``, ``low``, ``high`` and ``random``."""
+    chance = {f"random, {task}": part for task, part in table.groupby("task")}
+    lines = [table.assign(method=table["task"] + " retrieval"), *(_chance(t, n) for n, t in chance.items())]
+    return ndcg_curves(pd.concat(lines), cutoff=cutoff, guides=tuple(chance))
+
+
+@styled
+def cutoff_curve(table: pd.DataFrame) -> Figure:
+    """Fig. 3, from ``cutoff``, ``k`` and ``ratio``. Near 1, the measure cannot tell cosine from chance."""
+    figure = new_figure()
+    axes = figure.subplots()
+    for at, (k, part) in enumerate(table.groupby("k")):
+        axes.plot(part["cutoff"], part["ratio"], color=colour(at), marker=marker(at), label=f"k = {k}")
+    axes.axhline(1, color=MUTED, linewidth=0.9, linestyle=":")
+    axes.set(xscale="log", xlabel="Cut-off", ylabel="NDCG@k of a random order ÷ cosine's", ylim=(0, None))
+    ticks = table["cutoff"].unique()
+    axes.set_xticks(ticks, list(map(str, ticks)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.grid(axis="y")
+    axes.legend(loc="lower right")
+    return figure
+
+
+@styled
+def difficulty_bars(table: pd.DataFrame, *, cutoff: int, k: int) -> Figure:
+    """Fig. 6, one panel a method, from ``method``, ``group``, ``ndcg``, ``low`` and ``high``."""
+    count = table["method"].nunique()
+    rows = -(-count // 5)
+    columns = -(-count // rows)
+    figure = new_figure(min(PAGE, 1.2 + 1.4 * columns), 0.4 + 1.6 * rows)
+    grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for axes, (name, part) in zip(grid, table.groupby("method", sort=False), strict=False):
+        reach = np.abs([part["ndcg"] - part["low"], part["high"] - part["ndcg"]])
+        axes.bar(
+            part["group"], part["ndcg"], 0.7, yerr=reach, color=BLUE, error_kw={"ecolor": INK, "lw": 0.7}
+        )
+        axes.set_xticks(part["group"])
+        axes.set_title(label(str(name), 22), size=7)
+        axes.grid(axis="y")
+    for axes in grid[count:]:
+        axes.remove()
+    figure.supxlabel("Fifths of the queries, from easiest (1) to hardest (5)", size=7)
+    figure.supylabel(f"NDCG{cutoff}@{k}", size=7)
+    return figure
+
+
+def example_rows(queries: pd.DataFrame, rankings: pd.DataFrame, summary: pd.DataFrame) -> list[Row]:
+    """Fig. 5's rows: the baseline, the paper's attributes and the best method, on four queries.
+
+    The queries are the middle ones of the two easiest groups, in each direction, whatever the results.
+    """
+    methods = [summary["method"].iloc[0], "attributes", summary.loc[summary["ndcg"].idxmax(), "method"]]
+    rows = []
+    for _, part in queries[queries["group"] <= 2].sort_values("similarity").groupby(["direction", "group"]):
+        query, direction = part.iloc[len(part) // 2][["query", "direction"]]
+        for at, method in enumerate(dict.fromkeys(methods)):
+            found = rankings[(rankings["query"] == query) & (rankings["method"] == method)].head(8)
+            captions = [f"gain {gain:.2f}" if gain else "" for gain in found["gain"]]
+            if len(found):
+                heading = "" if at else f"{direction}: {query}"
+                rows.append(Row(method, found["item"].tolist(), query, captions, heading))
+    return rows

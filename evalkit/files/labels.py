@@ -1,0 +1,31 @@
+"""Read class labels from COCO's instances JSON or a table."""
+
+import re
+from pathlib import Path
+
+from evalkit.files.annotations import ByItem, read_annotated, read_coco
+
+_COLUMNS = ("label", "labels", "class", "classes", "category", "categories")
+
+
+def class_name(text: str) -> str:
+    """Return a label as evalkit compares it: case-folded, with single spaces."""
+    return " ".join(text.casefold().split())
+
+
+def read_labels(path: str | Path) -> ByItem[frozenset[str]]:
+    """Return each item's labels, case-folded.
+
+    A table has ``item`` and ``label``. An item with several labels has several rows, or one cell with
+    ``|``, ``;`` or ``,`` between them. An empty cell is no label.
+    """
+    path = Path(path)
+    found: ByItem[list[str]] = ByItem({})
+    if path.suffix.lower() == ".json":
+        found = read_coco(path, "category_id")
+    else:
+        table, items, column = read_annotated(path, _COLUMNS)
+        for item, cell in zip(items, table.text(column, gaps=True).tolist(), strict=True):
+            found.setdefault(item, []).extend(name.strip("[]'\" ") for name in re.split(r"[|;,]", cell))
+    labels = {item: frozenset(map(class_name, names)) - {""} for item, names in found.items()}
+    return ByItem(labels, found.numbers)

@@ -1,0 +1,194 @@
+"""The images of an experiment, joined from features, captions and labels, and split in two (section 5.1)."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from evalkit.files.captions import read_captions
+from evalkit.files.features import Features, read_features, unit_rows
+from evalkit.files.labels import class_name, read_labels
+from evalkit.swap.matching import match_file
+from evalkit.swap.text import Bags, count_words, tf_idf
+from evalkit_analysis.errors import EvalkitError, some, suggestion
+from evalkit_analysis.seeds import generator
+
+Floats = NDArray[np.float32]
+Rows = NDArray[np.intp]
+Paths = str | Path | Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Images:
+    """What a method may see of queries and candidates: no captions.
+
+    Attributes
+    ----------
+    items
+        (n,) ids.
+    features, classemes
+        (n, dimensions) rows of length 1. ``classemes`` is None unless a file of them was given.
+    labels
+        (n,) positions in the corpus's ``classes``.
+    """
+
+    items: NDArray[np.str_]
+    features: Floats
+    labels: Rows
+    classemes: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def take(self, rows: Rows) -> "Images":
+        classemes = None if self.classemes is None else self.classemes[rows]
+        return Images(self.items[rows], self.features[rows], self.labels[rows], classemes)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Images, in order of id, with their captions.
+
+    Attributes
+    ----------
+    classes
+        The class names, sorted.
+    swap
+        Whether queries and candidates come from two different classes, or all from one collection.
+    left_out
+        How many images of these classes could not be used, by reason.
+    """
+
+    images: Images
+    captions: tuple[tuple[str, ...], ...]
+    classes: tuple[str, ...]
+    swap: bool = True
+    left_out: Mapping[str, int] = field(default_factory=dict)
+
+    def take(self, rows: Rows) -> "Corpus":
+        return replace(self, images=self.images.take(rows), captions=tuple(self.captions[at] for at in rows))
+
+    def rows_of(self, label: int) -> Rows:
+        """Return the rows of one class."""
+        return np.flatnonzero(self.images.labels == label)
+
+    @cached_property
+    def bags(self) -> Bags:
+        return count_words(self.captions)
+
+    @cached_property
+    def text(self) -> sparse.csr_array:
+        """The tf-idf rows, with words and weights from these images alone."""
+        return tf_idf(self.bags)
+
+    def turns(self, *, seed: int) -> Rows:
+        """Number each class's images from 0, in a random order."""
+        turns = np.empty(len(self.images), np.intp)
+        for label, name in enumerate(self.classes):
+            rows = self.rows_of(label)
+            turns[rows] = generator(seed, "turns", name).permutation(len(rows))
+        return turns
+
+    def sample(self, most: int, *, seed: int) -> "Corpus":
+        """Keep at most ``most`` images, taking from the classes in turn."""
+        if len(self.images) <= most:
+            return self
+        return self.take(np.sort(np.argsort(self.turns(seed=seed), kind="stable")[:most]))
+
+
+def load_corpus(
+    *,
+    features: str | Path | Features,
+    captions: Paths,
+    labels: Paths,
+    classes: Sequence[str] | None = None,
+    classemes: str | Path | None = None,
+    swap: bool = True,
+    uncaptioned: bool = False,
+) -> Corpus:
+    """Join the files of an experiment, and scale features to length 1.
+
+    Parameters
+    ----------
+    captions, labels
+        One file or several, such as COCO's training and validation files.
+    classes
+        By default, all that the labels hold.
+    swap
+        Take two classes and leave out images that show both. Otherwise take any number of classes, and file
+        an image that shows several under the rarest.
+    uncaptioned
+        Keep images without captions, which a search can still find.
+    """
+    table = features if isinstance(features, Features) else read_features(features)
+    items = table.items.tolist()
+    shows: dict[str, frozenset[str]] = {}
+    counts: Counter[str] = Counter()
+    for path in _each(labels):
+        everything = read_labels(path)
+        counts.update(name for names in everything.values() for name in names)
+        for item, found in match_file(items, everything, path).items():
+            shows[item] = shows.get(item, frozenset()) | found
+    names = _classes(classes, counts, swap)
+    texts: dict[str, tuple[str, ...]] = {}
+    for path in _each(captions):
+        for item, more in match_file(items, read_captions(path), path).items():
+            texts[item] = texts.get(item, ()) + more
+
+    kept: dict[str, int] = {}
+    left_out: Counter[str] = Counter()
+    for item in sorted(shows):
+        mine = shows[item].intersection(names)
+        if swap and len(mine) > 1:
+            left_out["show both classes"] += 1
+        elif mine and item not in texts and not uncaptioned:
+            left_out["have no captions"] += 1
+        elif mine:
+            kept[item] = names.index(min(mine, key=lambda name: (counts[name], name)))
+    for name in names if swap else ():
+        if absent := counts[name] - sum(name in found for found in shows.values()):
+            left_out[f"are labelled {name} but have no features"] = absent
+    if not kept:
+        raise EvalkitError(f"No image of {some(names)} has features, captions and just one of these labels.")
+    row = {item: at for at, item in enumerate(items)}
+    images = Images(
+        np.array(list(kept)),
+        unit_rows(table.values[[row[item] for item in kept]]),
+        np.array(list(kept.values()), np.intp),
+        None if classemes is None else _classemes(list(kept), Path(classemes)),
+    )
+    return Corpus(images, tuple(texts.get(item, ()) for item in kept), names, swap, dict(left_out))
+
+
+def _each(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+
+
+def _classes(asked: Sequence[str] | None, counts: Counter[str], swap: bool) -> tuple[str, ...]:
+    asked = asked.split(",") if isinstance(asked, str) else asked
+    names = tuple(sorted(counts if asked is None else set(map(class_name, asked))))
+    for name in names:
+        if name not in counts:
+            known = some((name for name, _ in counts.most_common()), most=12)
+            raise EvalkitError(
+                f"No image is labelled {name!r}.{suggestion(name, counts)} There are: {known}."
+            )
+    if len(names) < 2 or (swap and len(names) > 2):
+        raise EvalkitError(
+            f"A swap needs two different classes, not {len(names)} ({some(names)}). "
+            "Name two as the classes, as in dog,cat."
+        )
+    return names
+
+
+def _classemes(items: Sequence[str], path: Path) -> Floats:
+    table = read_features(path)
+    rows = match_file(items, {item: at for at, item in enumerate(table.items.tolist())}, path)
+    if absent := [item for item in items if item not in rows]:
+        raise EvalkitError(f"{path}: there is no row for {some(absent)}. Embed the same images into it.")
+    return unit_rows(table.values[list(rows.values())])

@@ -1,0 +1,100 @@
+"""Information-theoretic metric learning from caption-derived constraints (section 4.4)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from evalkit.swap.baselines import principal_axes
+from evalkit.swap.corpus import Images, Rows
+from evalkit.swap.protocol import Scorer
+from evalkit.swap.text import text_similarity
+from evalkit.swap.training import NotApplicable, Training, tune
+from evalkit_analysis.seeds import generator
+
+NEIGHBOURS = 3
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Pairs of training rows that should be close (``similar``) or far apart."""
+
+    first: Rows
+    second: Rows
+    similar: NDArray[np.bool_]
+
+
+def caption_constraints(training: Training) -> Constraints:
+    """Pair each image with the other class's three most and three least similar, by their captions.
+
+    Many captions share no word, so ties are broken at random.
+    """
+    corpus, rng = training.corpus, generator(training.seed, "itml")
+    parts = []
+    for label in (0, 1):
+        mine, others = corpus.rows_of(label), corpus.rows_of(1 - label)
+        count = min(NEIGHBOURS, len(others) // 2)
+        for block in np.array_split(mine, -(-len(mine) // 256)):
+            similarity = text_similarity(corpus.text[block], corpus.text[others])
+            order = np.argsort(similarity + 1e-9 * rng.random(similarity.shape), axis=1)
+            for similar, chosen in ((True, order[:, -count:]), (False, order[:, :count])):
+                parts.append((block.repeat(count), others[chosen.ravel()], np.full(chosen.size, similar)))
+    return Constraints(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def learn_metric(
+    differences: NDArray[np.floating], similar: NDArray[np.bool_], *, near: float, far: float, slack: float
+) -> NDArray[np.float64]:
+    """Return the matrix M of Davis et al.'s ITML, with the identity as its prior.
+
+    Similar pairs should have ``d M dᵀ <= near`` and the others ``>= far``, for each row ``d`` of
+    ``differences``. With the slack variables at their optimum, the problem is to minimise
+    ``tr M − log det M + slack · Σ (r − log r − 1)`` over violated pairs, ``r`` being a pair's distance over
+    its bound. L-BFGS solves that for all pairs at once, where Bregman projections visit one at a time.
+    """
+    size = differences.shape[1]
+    bounds = np.where(similar, near, far)
+
+    def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        factor = flat.reshape(size, size)  # M = factor factorᵀ
+        mapped = differences @ factor.astype(differences.dtype)
+        ratio = np.maximum(np.einsum("ij,ij->i", mapped, mapped) / bounds, 1e-9)
+        ratio[(ratio > 1) != similar] = 1
+        value = flat @ flat - 2 * np.linalg.slogdet(factor)[1] + slack * np.sum(ratio - np.log(ratio) - 1)
+        mapped *= ((1 - 1 / ratio) / bounds)[:, None]
+        return value, 2 * (factor - np.linalg.inv(factor).T + slack * (differences.T @ mapped)).ravel()
+
+    options = {"maxiter": 200, "ftol": 1e-7}
+    found = minimize(objective, np.eye(size).ravel(), jac=True, method="L-BFGS-B", options=options)
+    factor: NDArray[np.float64] = found.x.reshape(size, size)
+    return factor @ factor.T
+
+
+def fit_itml(training: Training, *, dimensions: int, slack: float) -> Scorer:
+    """Score ``x_q M x_cᵀ``. M is learned on the leading principal axes and is the identity elsewhere.
+
+    The bounds are the 5th and 95th percentiles of the constrained pairs' distances. ``slack`` is the weight
+    of a thousand constraints together, so that it means the same for any number of images.
+    """
+    if not training.corpus.swap:
+        raise NotApplicable("ITML's constraints need two classes to swap.")
+    axes = training.once(principal_axes, None)[1][:, :dimensions]
+    pairs = training.once(caption_constraints)
+    points = training.corpus.images.features @ axes
+    differences = points[pairs.first] - points[pairs.second]
+    near, far = np.maximum(np.percentile(np.square(differences).sum(axis=1), [5, 95]), 1e-6)
+    metric = learn_metric(
+        differences, pairs.similar, near=near, far=far, slack=slack * 1000 / len(differences)
+    )
+    change = (metric - np.eye(len(metric))).astype(np.float32)
+
+    def score(queries: Images, candidates: Images) -> NDArray[np.floating]:
+        return (queries.features + queries.features @ axes @ change @ axes.T) @ candidates.features.T
+
+    return score
+
+
+def itml(training: Training) -> Scorer:
+    """Learn a metric (section 4.4), choosing its dimension and slack by validation."""
+    return tune(training, fit_itml, dimensions=(32, 64, 128), slack=(0.01, 0.1, 1.0, 10.0))

@@ -1,0 +1,87 @@
+"""Captions as bags of words: the text ground truth of sections 3.1 and 5.1."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import snowballstemmer
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfTransformer
+
+from evalkit_analysis.errors import EvalkitError
+
+_WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+@lru_cache(maxsize=2**17)
+def _stem(word: str) -> str:
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text.casefold()) if word not in ENGLISH_STOP_WORDS]
+
+
+def stems(text: str) -> list[str]:
+    """Return a text's Snowball stems in order, without English stop words, numbers or single letters."""
+    return [_stem(word) for word in _words(text)]
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Word counts of some images' captions.
+
+    Attributes
+    ----------
+    stems, spellings
+        Each column's stem, in alphabetical order, and the word that most often stood for it.
+    by_caption
+        (captions, stems) counts.
+    owners
+        (images, captions): one where the caption describes the image.
+    """
+
+    stems: tuple[str, ...]
+    spellings: tuple[str, ...]
+    by_caption: sparse.csr_array
+    owners: sparse.csr_array
+
+    @property
+    def by_image(self) -> sparse.csr_array:
+        """(images, stems) counts over all of an image's captions."""
+        return self.owners @ self.by_caption
+
+
+def count_words(captions: Sequence[Sequence[str]]) -> Bags:
+    """Count the stems in each image's captions."""
+    texts = [_words(caption) for group in captions for caption in group]
+    seen = Counter(word for text in texts for word in text)
+    if not seen:
+        raise EvalkitError("The captions hold nothing but stop words and numbers. Check the caption column.")
+    spelling = {_stem(word): word for word, _ in reversed(seen.most_common())}
+    column = {stem: at for at, stem in enumerate(sorted(spelling))}
+    by_caption = _ones([column[_stem(word)] for text in texts for word in text], texts, len(column))
+    owners = _ones(range(len(texts)), captions, len(texts))
+    return Bags(tuple(column), tuple(spelling[stem] for stem in column), by_caption, owners)
+
+
+def _ones(columns: Sequence[int], rows: Sequence[Sequence[str]], width: int) -> sparse.csr_array:
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    cells = np.ones(len(columns), np.float32), np.asarray(columns, np.int32), starts
+    matrix = sparse.csr_array(cells, shape=(len(rows), width))
+    matrix.sum_duplicates()
+    return matrix
+
+
+def tf_idf(bags: Bags) -> sparse.csr_array:
+    """Return one L2-normalised row an image: counts times ``1 + ln((1 + n) / (1 + images with the stem))``."""
+    return sparse.csr_array(TfidfTransformer().fit_transform(bags.by_image))
+
+
+def text_similarity(queries: sparse.csr_array, candidates: sparse.csr_array) -> NDArray[np.float32]:
+    """Return the (queries, candidates) cosines between rows of `tf_idf`. High is close."""
+    return np.asarray((queries @ candidates.T).toarray(), np.float32)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-SIDE = 128
+SIDE = 104
 
 
 def thumbnail(source: bytes | Path) -> Image.Image | None:
@@ -25,4 +25,11 @@ def jpeg(picture: Image.Image) -> bytes:
     """Encode a thumbnail."""
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=82)
+    return buffer.getvalue()
+
+
+def png(picture: Image.Image) -> bytes:
+    """Encode a thumbnail without loss, so that `thumbnail` gives it back as it was."""
+    buffer = io.BytesIO()
+    picture.save(buffer, "PNG")
     return buffer.getvalue()

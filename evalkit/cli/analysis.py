@@ -1,5 +1,148 @@
-"""Commands."""
+"""The commands that work on votes: analyze, score, import and export."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 import click
 
-COMMANDS: list[click.Command] = []
+from evalkit.cli.terminal import PATH, print_table, progress_bars, study_file
+
+
+def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    for pair in given:
+        if "=" not in pair:
+            raise click.BadParameter(f"write {pair!r} as {option.metavar}.")
+    return {name.strip(): value.strip() for name, value in (pair.split("=", 1) for pair in given)}
+
+
+def _numbers(context: click.Context, option: click.Parameter, given: str | None) -> list[int] | None:
+    try:
+        return None if given is None else [int(number) for number in given.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"write {given!r} as whole numbers with commas, such as 5,10,20.") from None
+
+
+def _say(sentences: Iterable[str], *, start: str = "") -> None:
+    width = min(110, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
+    for sentence in sentences:
+        click.echo(textwrap.fill(start + sentence, width, subsequent_indent="  ", break_long_words=False))
+
+
+_columns = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_pairs,
+    metavar="ROLE=NAME",
+    help="The column that holds query, left, right, winner, loser, worker or seconds. "
+    "With many pairs a row, write # for a pair's number.",
+)
+_answers = click.option(
+    "--answer",
+    "answers",
+    multiple=True,
+    callback=_pairs,
+    metavar="VALUE=MEANING",
+    help="What a value of winner means: left, right, tie or skip.",
+)
+_simulated = click.option(
+    "--simulated/--real", default=None, help="Which of a study's votes to use. [default: real, if any]"
+)
+_queries = click.option("--queries", type=PATH, help="Each query's target and text.")
+_baseline = click.option("--baseline", help="The method to compare the others with. [default: every pair]")
+
+
+@click.command()
+@click.argument("study", required=False)
+@click.option("--votes", type=PATH, help="A votes file in any format that `import` takes, or a bundle.")
+@click.option("--bundle", type=PATH, help="A folder written by `export`.")
+@click.option("-o", "--out", type=PATH, help="The report's folder. [default: reports/STUDY, or report]")
+@click.option("--rankings", type=PATH, help="The methods to test: a table or a TREC run.")
+@_queries
+@click.option("--images", type=PATH, help="A folder or table of the items' pictures, to show in the report.")
+@click.option("--features", type=PATH, help="Item features for the ranking SVM.")
+@_columns
+@_answers
+@_baseline
+@click.option("--rings", callback=_numbers, metavar="N,N,…", help="The top n to test. [default: 5,10,…,40]")
+@click.option("--ring-rule", type=click.Choice(["either", "both"]), help="A vote's candidates in the top n.")
+@click.option("--cutoff", type=int, help="The last rank of the ground truth that is relevant. [default: 30]")
+@click.option("--resamples", type=int, help="Bootstrap resamples. [default: 1000]")
+@click.option("--seed", type=int, help="The seed of every random draw. [default: 0]")
+@study_file
+@_simulated
+def analyze(study: str | None, out: Path | None, **options: Any) -> None:
+    """Test the methods against the votes, and write report.html, tables and figures.
+
+    Name a STUDY, or give --votes, which needs no study, server or database.
+    """
+    from evalkit import analyzing
+
+    given = {
+        name: options.pop(name) for name in ("baseline", "rings", "ring_rule", "cutoff", "resamples", "seed")
+    }
+    settings = {name: value for name, value in given.items() if value is not None}
+    out = out or (None if study else Path("report"))
+    with progress_bars() as progress:
+        results = analyzing.analyze(study, out=out, settings=settings, progress=progress, **options)
+    if results.study.simulated:
+        click.secho("SIMULATED: a program cast these votes.", bold=True)
+    _say(results.conclusions)
+    _say(results.notes, start="Note: ")
+    click.echo(f"Report: {results.report}")
+
+
+@click.command()
+@click.option("--truth", type=PATH, required=True, help="A report's ground_truth.csv, or TREC qrels.")
+@click.option("--rankings", type=PATH, required=True, help="The methods to judge: a table or a TREC run.")
+@_queries
+@click.option("-k", "--k", "ks", callback=_numbers, default="5,10,20,30", show_default=True, help="Depths.")
+@_baseline
+@click.option("-o", "--out", type=PATH, help="A CSV file for each query's NDCG.")
+def score(truth: Path, rankings: Path, **options: Any) -> None:
+    """Judge a new method against an old ground truth, with no new votes."""
+    from evalkit import analyzing
+
+    scores = analyzing.score(truth, rankings, **options)
+    print_table(list(scores.curves), scores.curves.itertuples(index=False))
+    click.echo()
+    _say(scores.conclusions)
+    _say(scores.notes, start="Note: ")
+
+
+@click.command("import")
+@click.argument("file", type=PATH)
+@click.option("-o", "--out", type=PATH, default="votes.csv", show_default=True, help="The table to write.")
+@_columns
+@_answers
+@click.option("--overwrite", is_flag=True, help="Replace the file at --out.")
+def import_(file: Path, out: Path, **options: Any) -> None:
+    """Turn another tool's votes into the votes table.
+
+    FILE is an MTurk batch, a Salmon export, a pwcmp or sureal file, left,right,winner rows or headerless
+    triplets; for anything else, give --column. It may be CSV, TSV, Excel, JSON Lines or Parquet.
+    """
+    from evalkit import analyzing
+
+    _say(analyzing.import_votes(file, out=out, **options).notes)
+    click.echo(f"Wrote {out}. Next: evalkit analyze --votes {out}")
+
+
+@click.command()
+@click.argument("study")
+@click.option("-o", "--out", type=PATH, help="The bundle's folder. [default: exports/STUDY]")
+@study_file
+@_simulated
+def export(study: str, **options: Any) -> None:
+    """Write a pseudonymous bundle, from which `analyze --bundle` writes the same report."""
+    from evalkit import analyzing
+
+    folder = analyzing.export(study, **options)
+    click.echo(f"Wrote {folder}. It has pseudonyms for workers, and thumbnails of the study's images.")
+
+
+COMMANDS: list[click.Command] = [analyze, score, import_, export]

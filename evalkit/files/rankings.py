@@ -1,4 +1,4 @@
-"""Read the rankings table, TREC runs and the queries table."""
+"""Read rankings and ground truths, as tables or in TREC's formats, and the queries table."""
 
 from pathlib import Path
 
@@ -14,6 +14,7 @@ ONE_QUERY = "all"
 _IDS = ["query", "method", "item"]
 _DIRECTIONS = {"score": 1.0, "distance": -1.0, "rank": -1.0}
 _TREC = ["query", "iteration", "item", "rank", "score", "method"]
+_QRELS = ["query", "iteration", "item", "gain"]
 
 
 def read_rankings(path: str | Path) -> pd.DataFrame:
@@ -82,3 +83,23 @@ def read_queries(path: str | Path) -> pd.DataFrame:
         queries[name] = table.text(name, gaps=True) if table.find(name) else ""
     table.refuse(queries["query"].duplicated(), "query", "is listed twice. Give each query its own name.")
     return queries.reset_index(drop=True)
+
+
+def read_truth(path: str | Path) -> pd.DataFrame:
+    """Read a ground truth: a report's ``ground_truth.csv``, a table like it, or TREC qrels.
+
+    Returns ``query``, ``item``, ``group`` if there is one, and the first of ``gain``, ``relevance`` and
+    ``score`` that the file has. A ``rank`` or ``distance`` becomes a score, and a qrels grade a gain.
+    """
+    grades = {"gain": 1.0, "relevance": 1.0, **_DIRECTIONS}
+    table = read_table(Path(path), expect=("query", "item", *grades))
+    if not table.headed and len(table.columns) == len(_QRELS):
+        table = Table(table.path, table.cells.set_axis(_QRELS, axis="columns"))
+    grade = next((name for name in grades if table.find(name)), "relevance")
+    truth = {
+        "query": table.text("query") if table.find("query") else ONE_QUERY,
+        "item": table.text("item"),
+        "score" if grade in _DIRECTIONS else grade: grades[grade] * table.numbers(grade),
+    }
+    groups = {"group": table.text("group")} if table.find("group") else {}
+    return pd.DataFrame(truth | groups).reset_index(drop=True)

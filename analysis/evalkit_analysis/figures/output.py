@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rcParams
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -12,7 +13,7 @@ from evalkit_analysis.figures.labels import families
 from evalkit_analysis.figures.style import ORANGE, styled
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "png": {"metadata": {"Software": "evalkit"}, "pil_kwargs": {"compress_level": 3}},
+    "png": {"metadata": {"Software": "evalkit"}, "pil_kwargs": {"compress_level": 2}},
     "svg": {"metadata": {"Date": None, "Creator": "evalkit"}},
     "pdf": {"metadata": {"CreationDate": None, "Creator": "evalkit", "Producer": None}},
 }
@@ -30,6 +31,7 @@ def render(figure: Figure, *, simulated: bool = False) -> dict[str, bytes]:
     texts = figure.findobj(Text)
     needed = families(text.get_text() for text in texts)
     if len(needed) > 1:
+        rcParams["pdf.fonttype"] = 3  # as Type 42, an OpenType font such as Noto CJK makes an invalid PDF
         for text in texts:
             text.set_fontfamily(needed)
     files = {}

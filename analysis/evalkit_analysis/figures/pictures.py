@@ -12,7 +12,7 @@ from evalkit_analysis.figures.labels import label
 from evalkit_analysis.figures.style import MUTED, PAGE, PALE, styled
 from evalkit_analysis.thumbnails import SIDE, thumbnail
 
-_GAP, _HEADING, _CAPTION, _NAMES = 6, 44, 28, 1.0  # pixels, but inches for the names
+_GAP, _HEADING, _CAPTION, _NAMES = 4, 38, 22, 1.0  # pixels, but inches for the names
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def image_rows(rows: Sequence[Row], images: Mapping[str, bytes | Path]) -> Figur
     heights = [step + _HEADING * bool(row.heading) + _CAPTION * bool(row.captions) for row in rows]
     sheet = Image.new("RGB", (width, sum(heights) + _GAP), "white")
     inches = (PAGE - _NAMES) / width
-    figure = Figure(figsize=(PAGE, sheet.height * inches))
+    figure = Figure(figsize=(PAGE, sheet.height * inches), dpi=1 / inches)  # a pixel for a pixel
     axes = figure.add_axes((_NAMES / PAGE, 0, 1 - _NAMES / PAGE, 1))
     axes.set_axis_off()
     shown = {item for row in rows for item in (row.target, *row.items)}

@@ -41,7 +41,8 @@ _STYLE: dict[str, Any] = {
     )},
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.hashsalt": "evalkit",
-    "savefig.dpi": 300,
+    "pdf.compression": 3,
+    "figure.dpi": 300,
 }  # fmt: skip
 _lock = threading.RLock()  # matplotlib's settings are global
 

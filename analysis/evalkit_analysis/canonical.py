@@ -1,0 +1,88 @@
+"""Bring evidence into the one form that is analysed and exported: pseudonymous, with fixed columns."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from evalkit_analysis.errors import EvalkitError, some
+from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.sheets import csv_text
+
+_VOTES = {
+    **dict.fromkeys(("query", "left", "right", "winner", "worker"), "str"),
+    "seconds": "float64",
+    "hit": "str",
+}
+COLUMNS = {
+    "votes": _VOTES,
+    "excluded": _VOTES,
+    "rankings": {"query": "str", "method": "str", "item": "str", "score": "float64"},
+    "pools": {"query": "str", "item": "str", "retrieved": "bool"},
+    "queries": {"query": "str", "target": "str", "text": "str"},
+    "text_truth": {"query": "str", "item": "str", "score": "float64"},
+}
+"""The tables of `Evidence`, with the type of each column that is kept."""
+OPTIONAL = ("worker", "seconds", "hit")
+
+
+def tables_of(evidence: Evidence) -> dict[str, pd.DataFrame]:
+    """Return the tables that the evidence has, by name."""
+    return {name: table for name in COLUMNS if (table := getattr(evidence, name)) is not None and len(table)}
+
+
+def _typed(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    if missing := [column for column in COLUMNS[name] if column not in table and column not in OPTIONAL]:
+        raise EvalkitError(f"The {name} table has no column {some(map(repr, missing))}. Add it.")
+    types = {column: kind for column, kind in COLUMNS[name].items() if column in table}
+    table = table[list(types)].astype(types).reset_index(drop=True)
+    texts = {column: table[column].fillna("").str.strip() for column, kind in types.items() if kind == "str"}
+    table = table.assign(**texts)
+    if "winner" in table and not (known := table["winner"].isin(["left", "right", "tie"])).all():
+        unknown = some(map(repr, table["winner"][~known].unique()))
+        raise EvalkitError(f"The {name} table has the winner {unknown}. Write left, right or tie.")
+    return table
+
+
+def _pseudonyms(ids: pd.Series, content: np.ndarray, prefix: str) -> pd.Series:
+    """Number ids by a hash of their own votes, which tells nothing of the ids or of the order of rows."""
+    codes, names = pd.factorize(ids)
+    sums = np.zeros(len(names), np.uint64)
+    np.add.at(sums, codes, content)
+    numbers = np.argsort(np.argsort(sums, kind="stable")) + 1
+    labels = pd.Series([f"{prefix}{number:0{len(str(len(names)))}}" for number in numbers], dtype="str")
+    return labels.take(codes).reset_index(drop=True)
+
+
+def canonical(evidence: Evidence) -> Evidence:
+    """Return the evidence with pseudonyms for workers and HITs, and nothing that the analysis ignores.
+
+    Doing this twice changes nothing more, which is why an exported bundle regenerates the same report.
+    """
+    tables = {name: _typed(name, table) for name, table in tables_of(evidence).items()}
+    if "votes" not in tables:
+        why = "Every vote is excluded." if "excluded" in tables else "There are no votes to analyse yet."
+        raise EvalkitError(f"{why} Collect or import some more first.")
+    kept = len(tables["votes"])
+    both = pd.concat([tables[name] for name in ("votes", "excluded") if name in tables], ignore_index=True)
+    content = pd.util.hash_pandas_object(both[["query", "left", "right", "winner"]], index=False).to_numpy()
+    for column, prefix in (("worker", "w"), ("hit", "h")):
+        if column in both:
+            both[column] = _pseudonyms(both[column].fillna(""), content, prefix)
+    tables |= {"votes": both.iloc[:kept], "excluded": both.iloc[kept:].reset_index(drop=True)}
+    kept_tables = {name: tables[name] if len(tables.get(name, ())) else None for name in COLUMNS}
+    features = evidence.features
+    if features is not None:
+        features = features[features.index.isin(pd.concat([both["left"], both["right"]]).unique())].astype(
+            np.float32
+        )
+    return replace(evidence, features=features, **kept_tables)  # type: ignore[arg-type]
+
+
+def fingerprints(evidence: Evidence) -> dict[str, str]:
+    """Return the SHA-256 of each table as its bundle holds it, by file name."""
+    found = {f"{name}.csv": csv_text(table).encode() for name, table in tables_of(evidence).items()}
+    if evidence.features is not None:
+        found["features (values)"] = evidence.features.to_numpy(np.float64).tobytes()
+    return {name: hashlib.sha256(content).hexdigest() for name, content in found.items()}

@@ -1,0 +1,86 @@
+"""Replace a whole set of output files in a folder that may also hold the user's own."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+from evalkit_analysis.errors import EvalkitError, some
+
+FORMAT = 1
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _written_before(manifest: Path) -> dict[str, str]:
+    try:
+        files = dict(json.loads(manifest.read_bytes())["files"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return {}
+    return {name: files[name] for name in files if not PurePath(name).anchor and ".." not in name.split("/")}
+
+
+def _outgoing(out: Path, files: Mapping[str, bytes], before: Mapping[str, str]) -> list[str]:
+    """List what must make way: files about to be written again, and earlier output that nobody has edited."""
+    present = [name for name in dict.fromkeys([*files, *before]) if (out / name).exists()]
+    foreign = [
+        name
+        for name in present
+        if name in files
+        and ((out / name).is_dir() or (name not in before and (out / name).read_bytes() != files[name]))
+    ]
+    if foreign:
+        raise EvalkitError(
+            f"{out} already holds {some(foreign)}, which this command did not write. "
+            "Choose another folder, or move that away."
+        )
+    return [
+        name
+        for name in present
+        if name in files or ((out / name).is_file() and _digest((out / name).read_bytes()) == before[name])
+    ]
+
+
+def replace_files(out: Path, files: Mapping[str, bytes], *, kind: str) -> None:
+    """Make ``files``, by relative path, the only output of this ``kind`` in ``out``.
+
+    A hidden manifest tells earlier output from the user's files, which are never touched. Everything is
+    written aside first; then all old files leave before any new one arrives, so the two never mix. An error
+    or an interrupt puts the old files back. The first of ``files`` leaves first and arrives last: where it
+    is present, the set is whole.
+    """
+    if out.exists() and not out.is_dir():
+        raise EvalkitError(f"{out} is a file. Name a folder to write into.")
+    manifest = f".evalkit-{kind}.json"
+    before = _written_before(out / manifest)
+    outgoing = _outgoing(out, files, before) + [manifest] * (out / manifest).exists()
+    listing = {"format": FORMAT, "files": {name: _digest(content) for name, content in files.items()}}
+    incoming = {**files, manifest: json.dumps(listing, indent=1).encode()}
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".evalkit-", dir=out) as aside:
+        moves = [(out / name, Path(aside, f"old-{at}")) for at, name in enumerate(outgoing)]
+        for at, name in enumerate(reversed(incoming)):
+            moves.append((Path(aside, f"new-{at}"), out / name))
+            moves[-1][0].write_bytes(incoming[name])
+            moves[-1][1].parent.mkdir(parents=True, exist_ok=True)
+        _move_all(moves)
+    for folder in {(out / name).parent for name in before} - {out}:
+        with suppress(OSError):  # it still holds something
+            folder.rmdir()
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    begun = []
+    try:
+        for source, place in moves:
+            begun.append((source, place))
+            source.replace(place)
+    except BaseException:
+        for source, place in reversed(begun):
+            if not source.exists():
+                place.replace(source)
+        raise

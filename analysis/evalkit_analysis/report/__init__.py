@@ -1,0 +1,1 @@
+"""The report: report.html, its figures, and its tables as CSV and LaTeX."""

@@ -1,0 +1,57 @@
+"""Write the report's folder: report.html, tables/ and figures/."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from evalkit_analysis.figures.output import render
+from evalkit_analysis.folders import replace_files
+from evalkit_analysis.progress import Progress, silent
+from evalkit_analysis.report.gallery import gallery
+from evalkit_analysis.report.latex import latex
+from evalkit_analysis.report.page import page
+from evalkit_analysis.report.plates import Plate, plates
+from evalkit_analysis.report.views import View, views
+from evalkit_analysis.results import Results
+from evalkit_analysis.sheets import csv_text
+from evalkit_analysis.truth.qrels import qrels_text
+
+Part = TypeVar("Part", View, Plate)
+
+
+def _by_file_name(parts: Sequence[Part]) -> dict[str, Part]:
+    """Give each part a name that is safe and its own on any file system, whatever the methods are called."""
+    named: dict[str, Part] = {}
+    for part in parts:
+        stem = name = re.sub(r"[^a-z0-9_]+", "-", part.name.lower())[:80].strip("-")
+        number = 1
+        while name in named:
+            number += 1
+            name = f"{stem}-{number}"
+        named[name] = part
+    return named
+
+
+def report_files(results: Results, *, progress: Progress = silent) -> dict[str, bytes]:
+    """Return every file of the report by its relative path, report.html first."""
+    simulated = results.study.simulated
+    showings = gallery(results.evidence, results.truth.ground_truth)
+    tables, drawings = _by_file_name(views(results)), _by_file_name(plates(results, showings))
+    texts = {f"tables/{name}.csv": csv_text(table) for name, table in results.tables.items()}
+    texts |= {f"tables/{name}.tex": latex(view, simulated=simulated) for name, view in tables.items()}
+    if qrels := qrels_text(results.truth.ground_truth):
+        texts["tables/ground_truth.qrels"] = qrels
+    files = {name: text.encode() for name, text in texts.items()}
+    for done, (name, plate) in enumerate(drawings.items(), 1):
+        formats = render(plate.draw(), simulated=simulated)
+        files |= {f"figures/{name}.{suffix}": content for suffix, content in formats.items()}
+        progress("Figures", done, len(drawings))
+    figures = {name: (plate, files[f"figures/{name}.svg"]) for name, plate in drawings.items()}
+    return {"report.html": page(results, tables, figures, showings).encode(), **files}
+
+
+def write_report(results: Results, out: Path, *, progress: Progress = silent) -> Path:
+    """Replace the report in ``out``, leaving the user's own files, and return the path of report.html."""
+    replace_files(out, report_files(results, progress=progress), kind="report")
+    return out / "report.html"

@@ -1,0 +1,110 @@
+"""The methods paragraph, with a study's own numbers."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from evalkit_analysis.results import Results
+
+_TASKS = {
+    "similarity": "chose which of two candidate images was closer to a target",
+    "swap": "chose which of two images of another class better matched a target",
+    "search": "chose which of two methods' result lists better matched a text query",
+}
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Write a count with its noun."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _range(counts: pd.Series) -> str:
+    return f"{counts.min():,}" if counts.min() == counts.max() else f"{counts.min():,} to {counts.max():,}"
+
+
+def _collection(results: Results) -> Iterator[str]:
+    evidence, study, votes = results.evidence, results.study, results.evidence.votes
+    kind = "simulated worker" if study.simulated else "worker"
+    who = f" from {counted(votes['worker'].nunique(), kind)}" if "worker" in votes else ""
+    queries = counted(votes["query"].nunique(), "query", "queries")
+    yield f"We analysed {counted(len(votes), 'pairwise judgment')}{who} on {queries}."
+    if study.question:
+        yield f"Workers {_TASKS[study.task]}, in answer to “{study.question}”"
+    if (platforms := [name for name in study.recruiters if name != "local"]) and not study.simulated:
+        names = {"mturk": "Amazon Mechanical Turk", "prolific": "Prolific", "link": "a link"}
+        yield f"They were recruited through {' and '.join(names.get(name, name) for name in platforms)}."
+    if evidence.pools is not None:
+        retrieved = evidence.pools.groupby("query")["retrieved"]
+        random = retrieved.size() - retrieved.sum()
+        extras = f" and {_range(random)} drawn at random" if random.any() else ""
+        source = f"by {', '.join(study.pool_from)}" if study.pool_from else "by no method under test"
+        turns = " in turn" if len(study.pool_from) > 1 else ""
+        yield f"Each query's pool held {_range(retrieved.sum())} candidates picked {source}{turns}{extras}."
+    elif study.task != "search":
+        yield f"Each query had {_range(results.audit.balance['items'])} candidates."
+    if study.pairs_per_hit:
+        order = "chosen adaptively from earlier votes" if study.adaptive else "in random order"
+        yield f"A task held up to {counted(study.pairs_per_hit, 'pair')}, {order}, with sides balanced."
+    if "seconds" in votes and votes["seconds"].notna().any() and not study.simulated:
+        yield f"The median judgment took {votes['seconds'].median():.1f} s."
+    if ties := int((votes["winner"] == "tie").sum()):
+        yield f"Ties ({ties / len(votes):.1%} of judgments) counted half for each side."
+    if evidence.excluded is not None:
+        excluded = evidence.excluded
+        whose = f" by {counted(excluded['worker'].nunique(), 'worker')}" if "worker" in excluded else ""
+        why = " under rules fixed at launch" if study.exclusion_rules else ""
+        yield f"We excluded a further {counted(len(excluded), 'judgment')}{whose}{why}."
+    elif study.exclusion_rules:
+        yield "No finished task broke the quality rules, which were fixed at launch."
+    if study.pay and not study.simulated:
+        amounts = "; ".join(f"{name.lower()}, {amount}" for name, amount in study.pay.items())
+        yield f"Pay was as follows: {amounts}."
+
+
+def _analysis(results: Results) -> Iterator[str]:
+    found, truth, settings = results.inference, results.truth, results.settings
+    if len(found.preference):
+        yield "Preference between methods was tested with both queries and workers treated as samples."
+    if len(found.rings):
+        rule = (
+            "at least one of its candidates was" if settings.ring_rule == "either" else "both candidates were"
+        )
+        tops = ", ".join(map(str, sorted(found.rings["top"].unique())))
+        yield f"A judgment counted towards a method's top n (n = {tops}) if {rule} in it."
+        fewest, most = found.draws
+        draws = f" ({_range(pd.Series([fewest, most]))} draws a test)" if most else ""
+        yield (
+            "Agreement was tested by shuffling the method's order over the retrieved candidates"
+            + (
+                ", and two methods were compared by exchanging each item's ranks at random"
+                * bool(len(found.contrasts))
+            )
+            + f"{draws}."
+        )
+    if len(found.overall):
+        yield (
+            "Tests were two-sided, with the Benjamini–Hochberg correction within each hypothesis, and were "
+            "called significant at an adjusted p of 0.01 or less."
+        )
+    if len(truth.ground_truth):
+        features = ", with item features" if results.evidence.features is not None else ""
+        model = "a Bradley–Terry model"
+        if truth.model == "ranking SVM":
+            model = f"a ranking SVM (squared hinge, C = {settings.svm_c:g}{features})"
+        units = " or ".join(sorted(truth.reliability["resampled"].unique(), reverse=True))
+        yield (
+            f"Each query's candidates were ranked from the judgments by {model}, with 95% intervals from "
+            f"{settings.resamples:,} bootstrap resamples of {units}."
+        )
+    if len(truth.ndcg):
+        cutoff = settings.cutoff
+        yield (
+            f"Methods were scored by NDCG@k, where the item at rank r ≤ {cutoff} has relevance "
+            f"({cutoff + 1} − r)/{cutoff} and gain 2^relevance − 1."
+        )
+
+
+def methods_paragraph(results: Results, version: str) -> str:
+    """Describe the study and its analysis in prose that can go into a paper."""
+    closing = f"The analysis used evalkit {version} with seed {results.settings.seed}."
+    return " ".join([*_collection(results), *_analysis(results), closing])

@@ -1,0 +1,121 @@
+"""Which figures a report has, and what their captions say."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from evalkit_analysis.figures.curves import ndcg_curves
+from evalkit_analysis.figures.intervals import preference_plot, rank_plot
+from evalkit_analysis.figures.matrix import agreement_matrix
+from evalkit_analysis.figures.pictures import Row, image_rows
+from evalkit_analysis.figures.rings import MARKED_QUERIES, Words, levels, ring_plot
+from evalkit_analysis.report.gallery import Showing
+from evalkit_analysis.results import Results
+
+_SHEET_ROWS = 15
+_PREFERENCE_ROWS = 28
+_RANKED_QUERIES, _RANKED_ITEMS = 6, 30
+
+
+@dataclass(frozen=True)
+class Plate:
+    """A figure yet to be drawn. ``section`` is where the page shows it."""
+
+    section: str
+    name: str
+    caption: str
+    draw: Callable[[], Any]
+
+
+def _wheels(
+    section: str, name: str, title: str, rows: pd.DataFrame, leads: tuple[pd.Series, pd.Series]
+) -> Iterator[Plate]:
+    """One ring plot from evalkit's verdicts, and one from the paper's test."""
+    silent = rows["verdict"].isin(["no votes", "no verdict"])
+    hypothesis, asks, test = "H2/H3", "Do people agree with its order?", "χ²"
+    words = papers = Words()
+    if section == "contrasts":
+        hypothesis, asks, test = "H4", "Does it order better?", "one-sided t-test"
+        papers = Words("better", "worse")
+        words = Words("better", "worse", "no verdict") if (rows["verdict"] == "no verdict").any() else papers
+    order = " Queries are sorted by their evidence." if rows["query"].nunique() > MARKED_QUERIES else ""
+    cells = rows.assign(level=levels(rows["p_adjusted"], leads[0], blank=silent))
+    subtitle = f"{hypothesis}: {asks} Randomisation test, adjusted"
+    caption = f"{hypothesis} for {title}, from the test that the conclusions rest on.{order}"
+    yield Plate(
+        section, name, caption, partial(ring_plot, cells, title=title, subtitle=subtitle, words=words)
+    )
+    unvoted = rows["votes"] == 0 if "votes" in rows else (rows["verdict"] == "no votes") & (leads[1] == 0)
+    cells = rows.assign(level=levels(rows["p_paper"], leads[1], blank=unvoted))
+    subtitle = f"{hypothesis}: The paper's {test}, which takes votes as independent"
+    caption = f"The same by the paper's {test}, for comparison only: it often stars a meaningless result."
+    draw = partial(ring_plot, cells, title=title, subtitle=subtitle, words=papers)
+    yield Plate(section, f"{name}-paper", caption, draw)
+
+
+def _hypotheses(results: Results) -> Iterator[Plate]:
+    found = results.inference
+    for start in range(0, len(found.preference), _PREFERENCE_ROWS):
+        name = f"preference-{start // _PREFERENCE_ROWS + 1}" if start else "preference"
+        rows = found.preference.iloc[start : start + _PREFERENCE_ROWS]
+        caption = "Each method's share of the votes against another, with its 95% interval."
+        yield Plate("preference", name, caption, partial(preference_plot, rows))
+    for method, rows in found.rings.groupby("method"):
+        leads = rows["tested_share"] - 0.5, rows["share"] - 0.5
+        yield from _wheels("rings", f"rings-{method}", str(method), rows, leads)
+    for (method, baseline), rows in found.contrasts.groupby(["method", "baseline"]):
+        name, leads = f"contrasts-{method}-vs-{baseline}", (rows["tested_difference"], rows["difference"])
+        yield from _wheels("contrasts", name, f"{method} against {baseline}", rows, leads)
+
+
+def _truth(results: Results) -> Iterator[Plate]:
+    truth = results.truth
+    lines = {
+        str(kind): pd.concat([rows, truth.guides[truth.guides["truth"] == kind]])
+        for kind, rows in truth.curves.groupby("truth")
+    }
+    guides = sorted(set(truth.guides["method"]) - set(truth.curves["method"]), reverse=True)
+    curves = partial(ndcg_curves, cutoff=results.settings.cutoff, guides=guides)
+    if "human" in lines:
+        caption = "Mean NDCG against the crowd's ranking, with 95% intervals over queries."
+        yield Plate("ndcg", "ndcg", caption, partial(curves, lines["human"]))
+    if len(truth.text_matrix):
+        caption = "How often each candidate won, a row a query, in the order of caption similarity."
+        yield Plate("text", "agreement-matrix", caption, partial(agreement_matrix, truth.text_matrix))
+    if len(lines) == 2:
+        panels = {"Human ground truth": lines["human"], "Text ground truth": lines["text"]}
+        caption = "The methods against the crowd's ranking and against the captions', on the same queries."
+        yield Plate("text", "human-vs-text", caption, partial(curves, panels))
+    groups = truth.ground_truth.groupby(["query", "group"])
+    if not len(results.inference.agreement) and groups.ngroups <= _RANKED_QUERIES:
+        for (query, group), rows in groups:
+            parts = [str(query)] * (truth.ground_truth["query"].nunique() > 1)
+            parts += [f"group {group}"] * bool((truth.ground_truth["group"] > 1).any())
+            title = ": ".join(["The crowd's ranking", ", ".join(parts)]) if parts else "The crowd's ranking"
+            extent = f", first {_RANKED_ITEMS} of {len(rows):,}" if len(rows) > _RANKED_ITEMS else ""
+            draw = partial(rank_plot, rows.head(_RANKED_ITEMS), title=title)
+            yield Plate("truth", "-".join(["ranking", *parts]), f"{title}{extent}.", draw)
+
+
+def _sheets(results: Results, showings: Sequence[Showing]) -> Iterator[Plate]:
+    each = max(1, _SHEET_ROWS // max((len(showing.strips) for showing in showings), default=1))
+    for start in range(0, len(showings), each):
+        rows = [
+            Row(strip.name, strip.items, showing.target, heading="" if at else _heading(showing))
+            for showing in showings[start : start + each]
+            for at, strip in enumerate(showing.strips)
+        ]
+        draw = partial(image_rows, rows, results.evidence.images)
+        yield Plate("", f"queries-{start // each + 1:0{len(str(len(showings) // each + 1))}}", "", draw)
+
+
+def _heading(showing: Showing) -> str:
+    return showing.query if showing.text in showing.query else f"{showing.query}: {showing.text}"
+
+
+def plates(results: Results, showings: Sequence[Showing]) -> list[Plate]:
+    """List the figures that these results call for."""
+    return [*_hypotheses(results), *_truth(results), *_sheets(results, showings)]

@@ -1,0 +1,163 @@
+"""The whole analysis: evidence and settings in, tables and conclusions out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from evalkit_analysis.audit import Audit, audit
+from evalkit_analysis.canonical import canonical
+from evalkit_analysis.errors import EvalkitError, some
+from evalkit_analysis.evidence import Evidence, StudyFacts
+from evalkit_analysis.exclusions import Exclusions, compare_exclusions
+from evalkit_analysis.inference.run import Inference, infer
+from evalkit_analysis.progress import Progress, silent
+from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.truth.run import Truth, establish
+
+_ALWAYS = ("agreement", "rings", "contrasts", "retrieval", "preference", "ground_truth", "ndcg")
+_MOST_SYSTEMS = 10
+
+
+@dataclass(frozen=True)
+class Results:
+    """What an analysis found. ``evidence`` is pseudonymous; ``report`` is set once report.html is written."""
+
+    evidence: Evidence = field(repr=False)
+    settings: AnalysisSettings
+    inference: Inference = field(repr=False)
+    truth: Truth = field(repr=False)
+    audit: Audit = field(repr=False)
+    exclusions: Exclusions | None = field(repr=False)
+    report: Path | None = None
+
+    @property
+    def study(self) -> StudyFacts:
+        """The study's facts, which are blank for votes from elsewhere."""
+        return self.evidence.study or StudyFacts("", "similarity")
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables by the name of their CSV file. Apart from the seven main ones, none is empty."""
+        found = {
+            name: table
+            for part in (self.inference, self.truth, self.audit)
+            for name, table in vars(part).items()
+            if isinstance(table, pd.DataFrame) and (len(table) or name in _ALWAYS)
+        }
+        if self.study.adaptive:
+            found |= {name: found[name].assign(share_comparable=False) for name in ("agreement", "rings")}
+        if self.exclusions and len(self.exclusions.table):
+            found["exclusions"] = self.exclusions.table
+        return found
+
+    @property
+    def findings(self) -> list[tuple[str, str]]:
+        """Each conclusion as a verdict, empty where it is no test, and a sentence."""
+        overall = self.inference.overall
+        rest = [*self._agreement(), *self._leaders(), *self.truth.conclusions]
+        rest += [self.exclusions.sentence] if self.exclusions else []
+        return [*zip(overall["verdict"], overall["sentence"], strict=True), *(("", words) for words in rest)]
+
+    @property
+    def conclusions(self) -> tuple[str, ...]:
+        """The conclusions in sentences."""
+        return tuple(sentence for _, sentence in self.findings)
+
+    @property
+    def changed_settings(self) -> list[str]:
+        """The analysis settings that differ from those at launch, a phrase each."""
+        now = self.settings.model_dump(mode="json")
+        then = {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in self.study.launch_settings.items()
+        }
+        return [
+            f"{name} was {then[name]} and is now {now[name]}"
+            for name in now
+            if then.get(name, now[name]) != now[name]
+        ]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader must know in order to read the conclusions rightly."""
+        changes = "; ".join(self.changed_settings)
+        changed = [f"Analysis settings changed since launch: {changes}."] if changes else []
+        return (*changed, *self.inference.notes, *self.truth.notes, *self.evidence.notes)
+
+    def _agreement(self) -> Iterator[str]:
+        if self.study.adaptive and len(self.inference.agreement):
+            yield "Pairs were chosen adaptively, so no share here is comparable to a balanced study's."
+            return
+        for method, rows in self.inference.agreement.groupby("method"):
+            if votes := rows["votes"].sum():
+                share = rows["consistent"].sum() / votes
+                yield f"{method} agrees with {share:.2%} of all {votes:,.0f} votes."
+
+    def _leaders(self) -> Iterator[str]:
+        truth = self.truth.ground_truth
+        if truth.empty or len(self.inference.agreement):
+            return
+        if truth["query"].nunique() > 1 or truth["group"].nunique() > 1:
+            queries, items = truth["query"].nunique(), truth["item"].nunique()
+            where = "separate groups" if queries == 1 else f"{queries:,} queries"
+            yield f"With no rankings to test, this is the crowd's own ranking of {items:,} items in {where}."
+            return
+        first, rivals = (
+            truth["item"][truth["rank"] == truth["rank"].min()],
+            truth["item"][truth["rank_low"] <= 1],
+        )
+        rivals = rivals[~rivals.isin(first)]
+        doubt = f" The 95% intervals leave first place open to {some(rivals)} as well." if len(rivals) else ""
+        tied = "jointly " if len(first) > 1 else ""
+        yield f"The crowd ranks {some(first)} {tied}first of {len(truth):,} items.{doubt}"
+
+
+def _compares_systems(evidence: Evidence) -> bool:
+    """Without a study, the sides are methods if the rankings say so, or if every query has the same few."""
+    if evidence.study:
+        return False
+    votes = evidence.votes
+    sides = {*votes["left"].unique(), *votes["right"].unique()}
+    if evidence.rankings is not None:
+        return sides <= set(evidence.rankings["method"].unique())
+    queries = set(votes["query"].unique())
+    return len(queries) > 1 and len(sides) <= _MOST_SYSTEMS and sides.isdisjoint(queries)
+
+
+def _check_names(votes: pd.DataFrame, rankings: pd.DataFrame) -> None:
+    """Rankings that name nothing in the votes would tie every pair, and score 50% without a word."""
+    for what, voted in (("query", votes["query"]), ("item", pd.concat([votes["left"], votes["right"]]))):
+        named = rankings[what].isin(voted.unique()).groupby(rankings["method"]).any()
+        if not named.all():
+            listed = rankings[what][rankings["method"] == named.idxmin()].unique()
+            raise EvalkitError(
+                f"The rankings of {some(named.index[~named])} share no {what} with the votes. They have "
+                f"{some(listed)}; the votes have {some(voted.unique())}. Use the same names in both."
+            )
+
+
+def evaluate(evidence: Evidence, settings: AnalysisSettings, *, progress: Progress = silent) -> Results:
+    """Run the tests, establish the ground truth and audit the votes. No file is read or written."""
+    evidence = tested = ranked = canonical(evidence)
+    if _compares_systems(evidence):
+        ranked = replace(evidence, rankings=None)
+        tested = replace(ranked, study=StudyFacts("", "search"))
+    elif evidence.rankings is not None and not evidence.study:
+        _check_names(evidence.votes, evidence.rankings)
+
+    def run(votes: pd.DataFrame, settings: AnalysisSettings, progress: Progress) -> tuple[Inference, Truth]:
+        inference = infer(replace(tested, votes=votes), settings, progress=progress)
+        return inference, establish(replace(ranked, votes=votes), settings, progress=progress)
+
+    def again(label: str, done: int, total: int) -> None:
+        progress(f"{label}, with excluded votes", done, total)
+
+    found, exclusions = run(evidence.votes, settings, progress), None
+    if evidence.excluded is not None:
+        # No interval of this second ground truth is shown, so the fewest resamples will do.
+        quick = settings.model_copy(update={"resamples": 20})
+        wider = run(pd.concat([evidence.votes, evidence.excluded], ignore_index=True), quick, again)
+        exclusions = compare_exclusions(*found, *wider, votes=len(evidence.excluded))
+    return Results(evidence, settings, *found, audit(evidence), exclusions)

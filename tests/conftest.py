@@ -5,11 +5,14 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from benchmarks.measure import DATA
+from benchmarks.postgres import Postgres, postgres_programs
+from benchmarks.site import CHROMIUM, chromium
 from evalkit.cli import main
 from tests.needs import need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+os.environ.pop("EVALKIT_DATABASE_URL", None)
 os.environ.update(
     AWS_ACCESS_KEY_ID="dummy-key", AWS_SECRET_ACCESS_KEY="dummy-secret", AWS_EC2_METADATA_DISABLED="true"
 )
@@ -31,3 +34,35 @@ def cli():
         return result.output
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    need(CHROMIUM, "Chromium on the PATH, or in EVALKIT_CHROMIUM")
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser):
+    """A laptop-sized page. An error in a script fails the test."""
+    with browser.new_context(viewport={"width": 1366, "height": 650}) as context:
+        errors = []
+        context.on("weberror", lambda error: errors.append(error.error))
+        yield context.new_page()
+    assert not errors
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    need(postgres_programs(), "PostgreSQL's initdb and pg_ctl")
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return tmp_path / "store.db"
+    return request.getfixturevalue("postgres").new_database()

@@ -61,6 +61,8 @@ class Evidence:
         Encoded pictures by item.
     sides_known
         False when the source records only winner and loser, so that sides cannot be audited.
+    sources
+        The SHA-256 of each input file, by name.
     notes
         Sentences about the input for the report, such as rows that held no answer.
     """
@@ -75,4 +77,5 @@ class Evidence:
     images: Mapping[str, bytes] = field(default_factory=dict)
     study: StudyFacts | None = None
     sides_known: bool = True
+    sources: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -1,5 +1,171 @@
-"""Commands."""
+"""The commands that start, check, serve and look after a study."""
+
+from pathlib import Path
 
 import click
 
-COMMANDS: list[click.Command] = []
+from evalkit.cli.terminal import EXISTING, PATH, print_table, progress_bars, study_file
+
+_host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+_port = click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+
+
+def _serve(file: Path, host: str, port: int) -> None:
+    from evalkit import serving
+
+    serving.serve(file=file, host=host, port=port, announce=click.echo)
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=PATH, default="evalkit-demo")
+@click.option("--no-serve", is_flag=True, help="Stop once the reports are written.")
+@_host
+@_port
+def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
+    """Run the papers' studies on drawn pictures, with a simulated crowd."""
+    from evalkit.demo.run import run_demo
+
+    with progress_bars() as progress:
+        reports = run_demo(folder, progress=progress)
+    click.echo("Reports, from simulated votes:")
+    for report in reports:
+        click.echo(f"  {report}")
+    if not no_serve:
+        _serve(folder, host, port)
+
+
+@click.command()
+@study_file
+def init(file: Path) -> None:
+    """Write a commented experiments.yaml to start from."""
+    from evalkit.studies import checking
+
+    click.echo(f"Wrote {checking.init(file)}. Edit it, then run: evalkit check")
+
+
+@click.command()
+@click.argument("study", required=False)
+@study_file
+def check(study: str | None, file: Path) -> None:
+    """Report every problem, and what each study needs."""
+    from evalkit.studies import checking
+
+    with progress_bars() as progress:
+        results = checking.check(study, file=file, progress=progress)
+    sizes = [
+        (r.study, r.queries, r.hits, r.votes, r.minutes_per_hit, r.minutes) for r in results if not r.problems
+    ]
+    if sizes:
+        header = ("Study", "Queries", "HITs", "Votes", "Minutes a HIT", "Minutes in all")
+        print_table(header, [(name, *(f"{number:,}" for number in numbers)) for name, *numbers in sizes])
+    for result in results:
+        for note in result.notes:
+            click.echo(f"{result.study}: {note}")
+    if problems := [problem for result in results for problem in result.problems]:
+        raise click.ClickException(
+            "\n".join([f"{len(problems)} problem{'s' * (len(problems) > 1)}:", *problems])
+        )
+    click.echo("No problems found.")
+
+
+@click.command()
+@study_file
+@_host
+@_port
+def serve(file: Path, host: str, port: int) -> None:
+    """Serve the voting site and the dashboard."""
+    _serve(file, host, port)
+
+
+@click.command()
+@click.argument("study", required=False)
+@study_file
+@click.option("--workers", is_flag=True, help="List every assignment, with its quality and comment.")
+@click.option("--link", is_flag=True, help="Print the dashboard's secret path, and nothing else.")
+def status(study: str | None, file: Path, workers: bool, link: bool) -> None:
+    """Show progress, spend, drop-outs and worker quality."""
+    from evalkit import upkeep
+    from evalkit_hits.status import BATCH_COLUMNS, WORKER_COLUMNS
+
+    if link:
+        click.echo(upkeep.dashboard_path(file=file))
+        return
+    for name, state in upkeep.status(study, file=file).items():
+        click.secho(name, bold=True)
+        if state is None:
+            click.echo(f"Not launched. Run: evalkit launch {name}\n")
+            continue
+        print_table(list(state.figures), [list(state.figures.values())])
+        click.echo(f"{state.notice}\n" if state.notice else "")
+        print_table(BATCH_COLUMNS, [row for _, row in state.batch_rows])
+        click.echo()
+        if workers:
+            print_table(WORKER_COLUMNS, upkeep.workers(name, file=file))
+
+
+@click.command()
+@click.argument("study")
+@study_file
+@click.option("--workers", type=int, help="HITs a query.  [default: the study's]")
+@click.option(
+    "--agreement", default=0.7, show_default=True, help="How the crowd's order correlates with the methods'."
+)
+@click.option("--careless", default=0.1, show_default=True, help="The share of workers who vote at random.")
+@click.option("--seed", default=0, show_default=True)
+def simulate(
+    study: str, file: Path, workers: int | None, agreement: float, careless: float, seed: int
+) -> None:
+    """Try a study on a simulated crowd, apart from real votes."""
+    from evalkit.studies import simulating
+
+    with progress_bars() as progress:
+        done = simulating.simulate(
+            study,
+            file=file,
+            workers=workers,
+            agreement=agreement,
+            careless=careless,
+            seed=seed,
+            progress=progress,
+        )
+    click.echo(
+        f"{done.votes:,} simulated votes in {done.hits:,} HITs; {done.excluded:,} more HITs were excluded."
+    )
+    click.echo(f"Next: evalkit analyze {study} --simulated")
+
+
+@click.command()
+@click.argument("worker")
+@study_file
+@click.confirmation_option(prompt="Delete this worker's votes, comments and ids for good?")
+def forget(worker: str, file: Path) -> None:
+    """Delete a worker's data, at their request."""
+    from evalkit import upkeep
+
+    count = upkeep.forget(worker, file=file)
+    click.echo(
+        f"Erased {count} assignment{'s' * (count > 1)}. Make earlier reports, exports and backups again."
+    )
+
+
+@click.command()
+@click.argument("out", type=PATH)
+@study_file
+def backup(out: Path, file: Path) -> None:
+    """Copy the database to a file, even while workers are voting."""
+    from evalkit import upkeep
+
+    click.echo(f"Wrote {upkeep.backup(out, file=file)}. It holds workers' ids, so keep it private.")
+
+
+@click.command()
+@click.argument("source", metavar="BACKUP", type=EXISTING)
+@study_file
+def restore(source: Path, file: Path) -> None:
+    """Load a backup into an empty database, SQLite or PostgreSQL."""
+    from evalkit import upkeep
+
+    click.echo(f"Restored: {', '.join(upkeep.restore(source, file=file))}")
+
+
+COMMANDS: list[click.Command] = [demo, init, check, serve, status, simulate, forget, backup, restore]

@@ -8,6 +8,7 @@ from evalkit.studies.freezing import changes, draft_of, refusal
 from evalkit.studies.project import FILE, load_project
 from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.progress import Progress, silent
+from evalkit_hits.recruiters.prices import faults
 from evalkit_hits.store.studies import find_study
 
 
@@ -58,6 +59,10 @@ def check(study: str | None = None, *, file: str | Path = FILE, progress: Progre
                 draft = draft_of(project, name, settings, progress)
                 design, notes = draft.design, draft.notes
                 problems += [f"{name}: {problem}" for problem in draft.problems]
+            if settings and design and design.queries:
+                problems += [
+                    f"{name}: {fault}" for fault in faults(settings.terms, design.minutes(settings.terms))
+                ]
             if settings is None or design is None or problems:
                 results.append(Checked(name, tuple(problems), tuple(notes)))
                 continue

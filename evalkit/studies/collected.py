@@ -110,6 +110,7 @@ def _evidence(store: Store, study: Launched, settings: Study, *, simulated: bool
         features=features,
         images=studies.pictures(store, study.id),
         study=facts,
+        sources=studies.paper(store, study.id, "files"),
         notes=tuple(
             f"This is the design as launched. Since then, {edit} in experiments.yaml." for edit in edits
         ),

@@ -53,7 +53,7 @@ class Project:
         """Return a study as it was frozen, or say that it is not launched."""
         study = find_study(store, name)
         if study is None:
-            self._entry(name)
+            self.entry(name)
             raise EvalkitError(f"{name} is not launched yet. Run: evalkit launch {name}")
         return study
 
@@ -66,7 +66,7 @@ class Project:
 
     def salvage(self, name: str) -> tuple[Study | None, list[str]]:
         """Return a study's problems, and its settings less the faulty ones, so that checking can go on."""
-        entry, problems = self._entry(name), []
+        entry, problems = self.entry(name), []
         if not re.fullmatch(r"\w[\w.\-]{0,59}", name):
             return None, [self._at((name,), "name a study with up to 60 letters, digits, dots and hyphens.")]
         try:
@@ -85,7 +85,8 @@ class Project:
             return None, problems
         return _resolved(rest, self.file.parent), problems
 
-    def _entry(self, name: str) -> Any:
+    def entry(self, name: str) -> Any:
+        """Return a study as it is written, or say that there is none of that name."""
         if name not in self.entries:
             hint = suggestion(name, self.entries)
             raise EvalkitError(f"{self.file}: there is no study {name!r}.{hint} It has {some(self.entries)}.")

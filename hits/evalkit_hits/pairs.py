@@ -52,29 +52,22 @@ def _fill(
 ) -> NDArray[np.intp]:
     """Top ``picked`` up from ``offered``, keeping items' appearances level and using up each side's room."""
     size = int(pairs[-1, 1]) + 1
-    seen = np.bincount(pairs[picked].ravel(), minlength=size).tolist()
-    # Items with many pairs left go first, so that the last HIT of a round is level too.
+    # An item with more pairs left in the round gets more turns now, so that the round's last HIT is level too.
     backlog = np.bincount(pairs[offered].ravel(), minlength=size)
-    offered = offered[np.argsort(rng.random(len(offered)) * 3 - backlog[pairs[offered]].sum(axis=1))]
-    waiting = np.column_stack([offered, pairs[offered], sides[offered]]).tolist()
-    chosen = picked.tolist()
-    for most in count(max(1, 2 * per_hit // size - 1)):
-        passed = []
-        for entry in waiting:
-            if len(chosen) == per_hit:
-                break
-            pair, near, far, side = entry
-            if seen[near] < most and seen[far] < most and room[side] > 0:
-                chosen.append(pair)
-                seen[near] += 1
-                seen[far] += 1
-                room[side] -= 1
-            else:
-                passed.append(entry)
-        if len(chosen) == per_hit:
-            break
-        waiting = passed
-    return np.array(chosen, np.intp)
+    excess = np.bincount(pairs[picked].ravel(), minlength=size) - backlog * (0.0 if len(picked) else 0.5)
+    offered = rng.permutation(offered)[: 20 * per_hit + 200]  # plenty of each side, however large the pool
+    near, far = pairs[offered].T.copy()
+    side = sides[offered]
+    barred = np.where(np.array([room[0], room[1], room[-1]])[side] > 0, 0, np.inf)
+    chosen = []
+    for _ in range(per_hit - len(picked)):
+        at = int((excess[near] + excess[far] + barred).argmin())
+        chosen.append(at)
+        excess[near[at]] += 1
+        excess[far[at]] += 1
+        room[side[at]] -= 1
+        barred[at if room[side[at]] else side == side[at]] = np.inf
+    return np.concatenate([picked, offered[chosen]])
 
 
 def deal_lists(

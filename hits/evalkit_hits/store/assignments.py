@@ -13,7 +13,7 @@ from evalkit_hits import quality
 from evalkit_hits.design import Design, Trial
 from evalkit_hits.records import FINISHED, Answer, Assignment, AssignmentState, Batch, Launched, Visitor
 from evalkit_hits.store import steering
-from evalkit_hits.store.batches import read_batches
+from evalkit_hits.store.batches import read_batches, room
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.schema import assignments, batches, hits, identities, votes
 from evalkit_hits.store.states import (
@@ -220,7 +220,7 @@ def replace_place(connection: Connection, assignment: Assignment) -> None:
     """Make up for a finished HIT that is not analysed, within the budget. On a platform `sync` does this."""
     every = read_batches(connection, assignment.study_id)
     batch = next(batch for batch in every if batch.id == assignment.batch_id)
-    budget = every[-1].terms.recruit.budget
-    affordable = budget is not None and sum(b.committed for b in every) + batch.cost_per_place <= budget
-    if batch.recruiter == "local" and batch.state != "closed" and (affordable or not batch.cost_per_place):
+    if batch.recruiter != "local" or batch.state == "closed":
+        return
+    if not batch.cost_per_place or room(every, batch) > 0:
         connection.execute(batches.update().where(batches.c.id == batch.id).values(places=batch.places + 1))

@@ -1,0 +1,121 @@
+"""A small study on disk, a real server and a browser on loopback. The tests use these too."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+import yaml
+from PIL import Image, ImageDraw
+
+CHROMIUM = os.environ.get("EVALKIT_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+QUIET_CHROMIUM = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+
+def write_study(
+    folder: Path, *, name: str = "s", items: int = 60, targets: int = 1, methods: int = 1, **settings: Any
+) -> Path:
+    """Write discs of rising size, rankings by that size and an experiments.yaml, and return the last."""
+    (folder / "images").mkdir(parents=True, exist_ok=True)
+    for item in range(items):
+        image, radius = Image.new("RGB", (96, 96), "white"), 4 + 40 * item / items
+        ImageDraw.Draw(image).circle((48, 48), radius, fill=(item * 47 % 256, item * 7 % 256, 160))
+        image.save(folder / "images" / f"disc{item}.png")
+    rng = np.random.default_rng(0)
+    rows = [
+        f"disc{query},method{method},disc{item},{abs(item - query) + rng.normal(0, 0.1 + 10 * method):.4f}\n"
+        for query in range(targets)
+        for method in range(methods)
+        for item in range(items)
+    ]
+    (folder / "rankings.csv").write_text("query,method,item,distance\n" + "".join(rows))
+    study = {"task": "similarity", "images": "images", "rankings": "rankings.csv"} | settings
+    (folder / "experiments.yaml").write_text(yaml.safe_dump({"studies": {name: study}}))
+    return folder / "experiments.yaml"
+
+
+def free_port() -> int:
+    """Return a loopback port that nothing listens on."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+class Server:
+    """A server process on loopback, which can be killed outright and started again on the same port."""
+
+    def __init__(
+        self, command: list[Any], port: int, folder: Path, *, env: Any = None, probe: str = "/health"
+    ) -> None:
+        self.command, self.port, self.folder, self.env, self.probe = command, port, folder, env, probe
+        self.url, self.log = f"http://127.0.0.1:{port}", folder / f"server-{port}.log"
+
+    def start(self) -> None:
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                list(map(str, self.command)),
+                cwd=self.folder,
+                env=self.env,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        with httpx.Client(trust_env=False, timeout=30) as client:
+            for _ in range(3000):
+                with suppress(httpx.TransportError):
+                    client.get(self.url + self.probe)
+                    return
+                if self.process.poll() is not None:
+                    break
+                time.sleep(0.02)
+        self.kill()
+        raise RuntimeError(f"The server did not start:\n{self.log.read_text()}")
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def __enter__(self) -> "Server":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+
+def running(file: Path, *, port: int | None = None, **env: str) -> Server:
+    """Return `evalkit serve` for this file, to be used in a ``with`` block. Its address is ``.url``."""
+    port = port or free_port()
+    command = [sys.executable, "-m", "evalkit", "serve", "-f", file, "--port", port]
+    return Server(command, port, file.parent, env=os.environ | env)
+
+
+def page_state(html: str) -> dict[str, Any]:
+    """Return what a HIT page hands its script, or nothing if it is another page."""
+    found = re.search(r'<script id="state"[^>]*>(.*?)</script>', html, re.DOTALL)
+    return json.loads(found[1]) if found else {}
+
+
+@contextmanager
+def chromium() -> Iterator[Any]:
+    """Start the machine's Chromium, headless."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET_CHROMIUM)

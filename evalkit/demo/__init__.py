@@ -1,0 +1,1 @@
+"""The demo: drawn faces and scenes, and the papers' studies on them."""

@@ -1,0 +1,1 @@
+"""The voting site and the dashboard. The only place that knows Flask."""

@@ -1,0 +1,74 @@
+"""Put the site together, with its headers and its answers to errors."""
+
+import logging
+import secrets
+
+from flask import Flask, Response, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from evalkit_analysis.errors import EvalkitError
+from evalkit_hits.store import studies
+from evalkit_hits.store.assignments import Refused
+from evalkit_hits.store.database import Store
+from evalkit_hits.web import limits
+from evalkit_hits.web.arrival import arrival_pages
+from evalkit_hits.web.dashboard import Controls, dashboard_pages
+from evalkit_hits.web.tokens import Tokens
+from evalkit_hits.web.voting import voting_calls
+
+log = logging.getLogger("evalkit")
+
+# Images may come from a study's CDN. Workers' pages may be framed, as MTurk does; the dashboard may not.
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src * data:; base-uri 'none'; object-src 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(store: Store, controls: Controls | None = None) -> Flask:
+    """Build the site for every study in a store. It has a dashboard if it is given ``controls``."""
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = limits.MAX_REQUEST_BYTES
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    tokens = Tokens(store)
+    app.register_blueprint(voting_calls(store, tokens))
+    for pages in (arrival_pages(store, tokens), *([dashboard_pages(store, controls)] if controls else [])):
+        pages.after_request(_with_headers)
+        app.register_blueprint(pages)
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        studies.study_ids(store)
+        return {"status": "ok"}
+
+    app.register_error_handler(Exception, _explain)
+    return app
+
+
+def _with_headers(reply: Response) -> Response:
+    if reply.mimetype == "text/html":
+        for name, value in _PAGE_HEADERS.items():
+            reply.headers.setdefault(name, value)
+    return reply
+
+
+def _explain(error: Exception) -> ResponseReturnValue:
+    """Answer in the caller's own format. The cause of a failure goes to the log, never to a worker."""
+    if isinstance(error, HTTPException):
+        status, message = error.code or 500, error.description
+    elif isinstance(error, Refused):
+        status, message = 409, str(error)
+    else:
+        expected, reference = isinstance(error, EvalkitError), f"E{secrets.token_hex(3)}"
+        log.error("%s at %s: %s", reference, request.endpoint, error, exc_info=None if expected else error)
+        status, message = (
+            503 if expected else 500,
+            f"The server is having trouble ({reference}). Try again shortly.",
+        )
+    headers = {"Retry-After": "2"} if status in (429, 503) else {}
+    if request.path.startswith(("/api/", "/health")):
+        return jsonify(error=message), status, headers
+    return render_template("error.html", message=message), status, headers

@@ -1,0 +1,157 @@
+"""The pages that a worker opens: consent, the HIT, and the way out. Also their images."""
+
+import logging
+import re
+from functools import lru_cache
+from typing import Any
+
+from flask import Blueprint, Response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+from markupsafe import Markup
+from werkzeug.exceptions import Forbidden, NotFound
+
+from evalkit_hits.consent import consent_text, consent_version
+from evalkit_hits.records import FINISHED, Assignment, Batch, Launched, Visitor
+from evalkit_hits.recruiters.base import Outcome
+from evalkit_hits.recruiters.choose import ready, recruiter_for
+from evalkit_hits.settings import Terms
+from evalkit_hits.store import assignments, states, studies
+from evalkit_hits.store.batches import list_batches
+from evalkit_hits.store.database import Store
+from evalkit_hits.web import limits
+from evalkit_hits.web.screens import farewell, practice_screen, screens
+from evalkit_hits.web.tokens import Tokens
+
+log = logging.getLogger("evalkit")
+_NO_STUDY = "There is no study at this address. Check the link that you were given."
+_CACHED_IMAGES = 4096
+
+
+def hit_page(study: Launched, terms: Terms, state: dict[str, Any]) -> str:
+    """Render the page that runs a HIT from ``state``. Without a token in it, the page stores nothing."""
+    state |= {"images": f"{terms.cdn.rstrip('/')}/i/"}
+    return render_template("hit.html", design=study.design, terms=terms, state=state)
+
+
+def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
+    """Build the routes that need no token."""
+    pages = Blueprint("arrival", __name__)
+    rate = limits.RateLimit(limits.PER_ADDRESS, store.clock)
+
+    def launched(name: str) -> Launched:
+        rate.count(request.remote_addr)
+        study = studies.find_study(store, name)
+        if study is None:
+            raise NotFound(_NO_STUDY)
+        return study
+
+    def leave(batch: Batch, visitor: Visitor, outcome: Outcome, code: str = "") -> str:
+        content = Markup(farewell(store, batch, visitor, outcome, code))
+        return render_template("worker.html", terms=batch.terms, content=content)
+
+    def resume(study: Launched, batch: Batch, assignment: Assignment) -> str:
+        if assignment.state in FINISHED:
+            return leave(batch, assignment.visitor, "finished", assignment.code)
+        if assignment.state == "screened":
+            return leave(batch, assignment.visitor, "screened")
+        practice = practice_screen(study, assignment)
+        state = {
+            "token": tokens.issue(assignment),
+            "reference": assignment.reference,
+            "total": assignment.screens,
+            "answered": assignments.answered(store, assignment.id),
+            "practice": practice,
+            "screens": [] if practice else screens(study, assignment.trials),
+        }
+        return hit_page(study, batch.terms, state)
+
+    @pages.get("/")
+    def front() -> str:
+        rate.count(request.remote_addr)
+        listed = {
+            name: batch.terms
+            for name, study_id in studies.study_ids(store).items()
+            for batch in list_batches(store, study_id)
+            if batch.state == "open" and _is_walk_in(batch)
+        }
+        return render_template("front.html", studies=listed)
+
+    @pages.get("/s/<name>/mark")
+    def mark(name: str) -> dict[str, object]:
+        return {"mark": launched(name).mark, "recruiters": ready()}
+
+    @pages.route("/s/<name>", methods=["GET", "POST"])
+    @pages.route("/s/<name>/<int:number>", methods=["GET", "POST"])
+    def arrive(name: str, number: int | None = None) -> ResponseReturnValue:
+        study = launched(name)
+        states.expire_holds(store, study.id)
+        batches = list_batches(store, study.id)
+        batch = _choose(batches, number)
+        recruiter = recruiter_for(batch.terms.recruit)
+        visitor = recruiter.visitor(batch, request.args)
+        if visitor is None:
+            return render_template("help.html", terms=batch.terms, walk_in=_is_walk_in(batch)), 400
+        consent = consent_text(study.design, batch.terms)
+        form = {"design": study.design, "terms": batch.terms, "consent": consent, "preview": visitor.preview}
+        if visitor.preview:
+            return render_template("consent.html", **form)
+        answer = request.form.get("answer")
+        current, room = assignments.standing(store, batch, visitor)
+        if current and answer is None:
+            return resume(study, next(b for b in batches if b.id == current.batch_id), current)
+        if current is None:
+            if answer == "decline":
+                return leave(batch, visitor, "declined")
+            if (answer == "agree" or not room) and not recruiter.vouches_for(batch, visitor):
+                raise Forbidden(
+                    "The platform does not know this visit. Open the study from the platform again."
+                )
+            if not room and visitor.submission:
+                # MTurk hands an abandoned submission's id to the next worker.
+                states.release(store, batch, {*recruiter.departed(batch), visitor.submission})
+                room = assignments.standing(store, batch, visitor)[1]
+            if answer != "agree":
+                return render_template("consent.html", **form) if room else leave(batch, visitor, "full")
+        taken = assignments.take(
+            store, study, batch, visitor, consent=consent_version(consent), another=answer == "more"
+        )
+        if taken is None:
+            return redirect(request.full_path, 303) if current else leave(batch, visitor, "full")
+        log.info("%s: %s is under way", study.name, taken.reference)
+        return redirect(request.full_path, 303)
+
+    @lru_cache(_CACHED_IMAGES)
+    def jpeg(name: str) -> bytes:
+        rate.count(request.remote_addr)
+        found = studies.picture(store, name) if re.fullmatch("[0-9a-f]{24}", name) else None
+        if found is None:
+            raise NotFound("There is no such image.")
+        return found
+
+    @pages.get("/i/<name>.jpg")
+    def image(name: str) -> Response:
+        return Response(
+            jpeg(name),
+            content_type="image/jpeg",
+            headers={"Cache-Control": "public, max-age=604800, immutable"},
+        )
+
+    return pages
+
+
+def _is_walk_in(batch: Batch) -> bool:
+    """Say whether anyone may type a name and take part, as nothing is paid or credited."""
+    recruit = batch.terms.recruit
+    return batch.recruiter == "local" and not recruit.reward and not recruit.completion_url
+
+
+def _choose(batches: list[Batch], number: int | None) -> Batch:
+    """Return the numbered batch, or else the earliest local one with room."""
+    fitting = [
+        batch
+        for batch in batches
+        if (batch.number == number if number is not None else batch.recruiter == "local")
+    ]
+    if not fitting:
+        raise NotFound(_NO_STUDY)
+    return next((batch for batch in fitting if batch.state == "open" and batch.free > 0), fitting[-1])

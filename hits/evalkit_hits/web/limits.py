@@ -1,0 +1,31 @@
+"""How much one client may ask of a server."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable
+
+from werkzeug.exceptions import TooManyRequests
+
+MAX_REQUEST_BYTES = 64 * 1024
+WINDOW_SECONDS = 10
+PER_ASSIGNMENT = 2_500
+PER_ADDRESS = 10_000
+
+
+class RateLimit:
+    """Counts requests by key in fixed windows. The counts live in memory, for one window."""
+
+    def __init__(self, most: int, clock: Callable[[], float]) -> None:
+        self._most, self._clock = most, clock
+        self._window = 0.0
+        self._counts: Counter[Hashable] = Counter()
+
+    def count(self, key: Hashable) -> None:
+        """Note one request, and refuse it if it is one too many."""
+        window = self._clock() // WINDOW_SECONDS
+        if window != self._window:
+            self._window, self._counts = window, Counter()
+        self._counts[key] += 1
+        if self._counts[key] > self._most:
+            raise TooManyRequests(
+                "Too many requests. Wait a few seconds and try again.", retry_after=WINDOW_SECONDS
+            )

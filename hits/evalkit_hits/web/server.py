@@ -1,0 +1,56 @@
+"""Run the site under Granian, a production WSGI server."""
+
+import logging
+import socket
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from evalkit_analysis.errors import EvalkitError
+
+THREADS = 8
+
+
+def claim_check(host: str, port: int) -> str:
+    """Return the address that ``host`` stands for, if the port is free there.
+
+    Granian would otherwise share a port with another server, and split the workers between the two.
+    """
+    try:
+        family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        socket.create_server(address[:2], family=family).close()
+    except (OSError, OverflowError) as error:
+        raise EvalkitError(
+            f"Cannot listen on {host}:{port} ({error}). Choose another with --host or --port."
+        ) from None
+    return str(address[0])
+
+
+def run(make_app: Callable[[], Any], *, address: str, port: int) -> None:
+    """Serve until interrupted. ``make_app`` is called in the serving process, so it must be picklable."""
+    server = Granian(
+        "evalkit",
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        blocking_threads=THREADS,
+        backlog=4096,
+        backpressure=8192,
+        log_level=LogLevels.error,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+    )
+    server.serve(target_loader=partial(_load, make_app), wrap_loader=False)
+
+
+def _load(make_app: Callable[[], Any]) -> Any:
+    log = logging.getLogger("evalkit")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    return make_app()

@@ -1,0 +1,125 @@
+"""The calls that the worker's page makes: vote, practise, get more pairs, finish."""
+
+import logging
+from typing import Annotated, Any, TypeVar
+
+from flask import Blueprint, Response, jsonify, request
+from pydantic import BaseModel, Field, ValidationError
+from werkzeug.exceptions import BadRequest, Conflict
+
+from evalkit_hits.design import Choice
+from evalkit_hits.quality import practice_result
+from evalkit_hits.records import Answer, Assignment, Launched
+from evalkit_hits.store import assignments
+from evalkit_hits.store.ballot_box import BallotBox
+from evalkit_hits.store.batches import list_batches
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.studies import study_by_id
+from evalkit_hits.web import limits
+from evalkit_hits.web.screens import farewell, practice_screen, screens
+from evalkit_hits.web.tokens import Tokens
+
+log = logging.getLogger("evalkit")
+_Position = Annotated[int, Field(ge=0, le=1_000_000, strict=True)]
+
+
+class _Signed(BaseModel):
+    token: str
+
+
+class _Vote(BaseModel):
+    position: _Position
+    choice: Choice
+    seconds: float = Field(ge=0, le=1e7, allow_inf_nan=False)
+
+
+class _Votes(_Signed):
+    votes: list[_Vote] = Field(min_length=1, max_length=500)
+
+
+class _Practice(_Signed):
+    step: _Position
+    choice: Choice
+
+
+class _More(_Signed):
+    have: _Position
+
+
+class _Finish(_Signed):
+    comment: str = Field("", max_length=5000)
+
+
+_Body = TypeVar("_Body", bound=_Signed)
+
+
+def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
+    """Build the routes below `/api`. Every one of them can be sent again without harm."""
+    calls = Blueprint("voting", __name__, url_prefix="/api")
+    box, rate = BallotBox(store), limits.RateLimit(limits.PER_ASSIGNMENT, store.clock)
+
+    def admit(shape: type[_Body], *, fresh: bool = True) -> tuple[_Body, Assignment, Launched]:
+        try:
+            body = shape.model_validate_json(request.get_data())
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise BadRequest(f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}.") from None
+        assignment = tokens.holder(body.token, fresh=fresh)
+        rate.count(assignment.id)
+        return body, assignment, study_by_id(store, assignment.study_id)
+
+    def passed(study: Launched, assignment: Assignment) -> bool:
+        return practice_result(len(study.design.practice), assignment.practice) == "passed"
+
+    @calls.post("/vote")
+    def vote() -> Response:
+        body, assignment, study = admit(_Votes, fresh=False)
+        last = max(vote.position for vote in body.votes)
+        if last >= len(assignment.trials) or not passed(study, assignment):
+            assignment = tokens.holder(body.token, fresh=True)
+            if last >= len(assignment.trials) or not passed(study, assignment):
+                raise BadRequest("That pair has not been shown to you.")
+        if not study.design.procedure.cant_tell and any(vote.choice == "tie" for vote in body.votes):
+            raise BadRequest("This study takes only left or right.")
+        if refused := box.cast(
+            assignment, [Answer(vote.position, vote.choice, vote.seconds) for vote in body.votes]
+        ):
+            reply = jsonify(error="A different answer is already stored, and it stands.", refused=refused)
+            reply.status_code = Conflict.code
+            return reply
+        return Response(b'{"stored":true}', content_type="application/json")
+
+    @calls.post("/practice")
+    def practise() -> dict[str, Any]:
+        body, assignment, study = admit(_Practice)
+        assignment = assignments.practise(store, study, assignment.id, step=body.step, choice=body.choice)
+        pairs = study.design.practice
+        return {
+            "right": assignment.practice[body.step],
+            "feedback": pairs[body.step % len(pairs)].feedback,
+            "next": practice_screen(study, assignment),
+            "screened": assignment.state == "screened",
+        }
+
+    @calls.post("/pairs")
+    def more_pairs() -> dict[str, Any]:
+        body, assignment, study = admit(_More)
+        if not passed(study, assignment):
+            raise BadRequest("The practice comes first.")
+        assignment = assignments.extend(store, study, assignment.id, have=body.have)
+        return {"screens": screens(study, assignment.trials)}
+
+    @calls.post("/finish")
+    def finish() -> dict[str, Any]:
+        body, assignment, study = admit(_Finish)
+        done = assignments.finish(store, study, assignment.id, comment=body.comment.replace("\0", "").strip())
+        log.info(
+            "%s: %s finished, %s",
+            study.name,
+            done.reference,
+            " for ".join(filter(None, (done.state, done.reason))),
+        )
+        batch = next(batch for batch in list_batches(store, study.id) if batch.id == done.batch_id)
+        return {"code": done.code, "html": farewell(store, batch, done.visitor, "finished", done.code)}
+
+    return calls

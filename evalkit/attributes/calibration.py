@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evalkit.attributes import defaults, weibull
-from evalkit.attributes.weibull import Floats, Weibull, fit_weibull
+from evalkit.attributes.logspace import Floats, log
+from evalkit.attributes.weibull import Weibull, fit_weibull
 from evalkit_analysis.errors import EvalkitError
 
 Scores = NDArray[np.floating[Any]]
@@ -38,7 +39,7 @@ class Calibration:
     def log_hazard(self, scores: Scores) -> Floats:
         """Return log(−log(1 − w)), which orders scores as w does but never saturates."""
         moved = np.multiply(scores, self.sign, dtype=np.float64) - self.start + self.shift
-        return self.weibull.log_hazard(weibull.log(moved))
+        return self.weibull.log_hazard(log(moved))
 
     def score_at(self, log_hazard: float) -> float:
         """Invert `log_hazard`."""
@@ -58,7 +59,7 @@ class Calibration:
         for start in range(0, len(inside), 2**14):
             rows = inside[start : start + 2**14]
             w[rows] = -np.expm1(weibull.log_survival(self.log_hazard(raw[rows])))
-        return w
+        return np.asarray(w)
 
 
 def check_options(tail: float, shift: float) -> None:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from evalkit.attributes import ordering, weibull
 from evalkit.attributes.calibration import Calibration, Scores
 from evalkit.attributes.gaussian import Labels, gaussian_terms, read_labels
+from evalkit.attributes.logspace import Floats, Parts
 from evalkit.attributes.query import Clause, Query, describe, parse_query
 from evalkit.attributes.results import Matches, check_top, named
+from evalkit.attributes.sketch import Sketch
 from evalkit.attributes.space import Space
-from evalkit.attributes.weibull import Floats
 from evalkit_analysis.errors import EvalkitError
 
 
@@ -24,6 +25,7 @@ class _Remainder:
     """The cost 1 − w, so that the cheapest sum is the largest L1 norm."""
 
     scores: Scores
+    sketch: Sketch
     fit: Calibration
 
     @property
@@ -33,8 +35,9 @@ class _Remainder:
     def log_cost(self, scores: Scores) -> Floats:
         return weibull.log_survival(self.fit.log_hazard(scores))
 
-    def log_credit(self, scores: Scores) -> Floats:
-        return weibull.log_cdf(self.fit.log_hazard(scores))
+    def parts(self, scores: Scores) -> Parts:
+        hazards = self.fit.log_hazard(scores)
+        return Parts.of(weibull.log_survival(hazards), weibull.log_cdf(hazards))
 
 
 def search(
@@ -75,7 +78,7 @@ def search(
 
 def evt_terms(space: Space, clauses: Sequence[Clause]) -> list[ordering.Term]:
     """Return the terms of Eq. 3's sum."""
-    return [_Remainder(space.scores[clause.attribute], space.calibration(clause)) for clause in clauses]
+    return [_Remainder(*space.column(clause), space.calibration(clause)) for clause in clauses]
 
 
 def within_bounds(space: Space, clauses: Sequence[Clause]) -> NDArray[np.bool_] | None:

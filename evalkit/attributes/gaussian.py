@@ -9,9 +9,10 @@ import numpy as np
 
 from evalkit.attributes import ordering
 from evalkit.attributes.calibration import Scores
+from evalkit.attributes.logspace import Floats, Parts, log
 from evalkit.attributes.query import Clause, find_attribute, readable
+from evalkit.attributes.sketch import Sketch
 from evalkit.attributes.space import Space
-from evalkit.attributes.weibull import Floats, log
 from evalkit_analysis.errors import EvalkitError, some
 
 Labels = Mapping[str, tuple[Scores, Scores]]
@@ -47,6 +48,7 @@ class _Surprise:
     """The cost −log p, so that the cheapest sum is the largest product."""
 
     scores: Scores
+    sketch: Sketch
     fit: Gaussians
 
     @property
@@ -58,9 +60,8 @@ class _Surprise:
         surprise = np.maximum(-odds, 0) + np.log1p(np.exp(-np.minimum(np.abs(odds), 700)))
         return np.where(odds > 40, -odds, log(surprise))
 
-    def log_credit(self, scores: Scores) -> Floats:
-        """These costs do not pile up at 1, so none is ever taken apart as 1 minus a credit."""
-        return np.zeros(len(scores))
+    def parts(self, scores: Scores) -> Parts:
+        return Parts(np.zeros(len(scores)), np.ones((1, len(scores))), self.log_cost(scores)[None])
 
 
 def fit_gaussians(space: Space, clause: Clause, labels: Labels | None = None) -> Gaussians:
@@ -80,7 +81,7 @@ def fit_gaussians(space: Space, clause: Clause, labels: Labels | None = None) ->
 
 def gaussian_terms(space: Space, clauses: Sequence[Clause], labels: Labels | None) -> list[ordering.Term]:
     """Return the factors of the baseline's product. A negated attribute's probability is 1 − p."""
-    return [_Surprise(space.scores[each.attribute], fit_gaussians(space, each, labels)) for each in clauses]
+    return [_Surprise(*space.column(each), fit_gaussians(space, each, labels)) for each in clauses]
 
 
 def read_labels(path: str | Path, space: Space) -> Labels:

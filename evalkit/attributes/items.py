@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,8 @@ from evalkit_analysis.errors import EvalkitError
 class Items:
     """Ids in row order. Looking one up avoids `pyarrow.scalar` and its kin, which import pandas."""
 
-    ids: pa.LargeStringArray
+    source: pa.LargeStringArray | int
+    """The ids, or how many rows there are to name ``0``, ``1``, …."""
 
     @classmethod
     def of(cls, ids: Iterable[str]) -> "Items":
@@ -24,16 +26,15 @@ class Items:
         array = pa.array(ids, pa.large_string())
         return cls(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array)
 
-    @classmethod
-    def numbered(cls, count: int) -> "Items":
-        """Name the rows ``0``, ``1``, …."""
-        rows = pa.Array.from_buffers(
-            pa.int64(), count, [None, pa.py_buffer(np.arange(count, dtype=np.int64))]
-        )
-        return cls(rows.cast(pa.large_string()))
+    @cached_property
+    def ids(self) -> pa.LargeStringArray:
+        if not isinstance(self.source, int):
+            return self.source
+        rows = pa.py_buffer(np.arange(self.source, dtype=np.int64))
+        return pa.Array.from_buffers(pa.int64(), self.source, [None, rows]).cast(pa.large_string())
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return self.source if isinstance(self.source, int) else len(self.source)
 
     def __getitem__(self, row: int) -> str:
         return str(self.ids[row].as_py())

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalkit.attributes.calibration import Scores
-from evalkit.attributes.weibull import Floats, log
+from evalkit.attributes.logspace import Floats, Parts, log, log_sum, sum_key
+from evalkit.attributes.sketch import Sketch
 
 Rows = NDArray[np.intp]
 
-_SAMPLE = 4096
-_BLOCK = 2**16
+_SAMPLE = 2048
+_BLOCK = 2**18
 _SLACK = 1e-11  # far above the rounding error of a log cost, relative to its size
-_HALF = math.log(0.5)
 
 
 class Term(Protocol):
@@ -30,14 +30,18 @@ class Term(Protocol):
         """Every item's raw score."""
 
     @property
+    def sketch(self) -> Sketch:
+        """The same, a byte each."""
+
+    @property
     def best(self) -> float:
         """The ideal raw score, which may be infinite."""
 
     def log_cost(self, scores: Scores) -> Floats:
         """Return the cost's logarithm."""
 
-    def log_credit(self, scores: Scores) -> Floats:
-        """Return log(1 − cost), which stays precise where the cost rounds to 1."""
+    def parts(self, scores: Scores) -> Parts:
+        """Return the cost taken apart, so that what rounding would lose stands on its own."""
 
 
 def top(terms: Sequence[Term], count: int, allowed: NDArray[np.bool_] | None = None) -> tuple[Rows, Floats]:
@@ -45,9 +49,12 @@ def top(terms: Sequence[Term], count: int, allowed: NDArray[np.bool_] | None = N
 
     Rows with a gap are left out, and so are those not ``allowed``. Exact ties keep their row order.
     """
-    rows = _shortlist(terms, count, allowed)
-    totals = _totals(terms, rows)
-    limit = _padded(_kth(totals, count))
+    for bold in (True, False):
+        rows, covered = _shortlist(terms, count, allowed, bold=bold)
+        totals = _totals(terms, rows)
+        limit = _padded(_kth(totals, count))
+        if limit <= covered:
+            break
     rows, totals = rows[totals <= limit], totals[totals <= limit]
     order = _sort(terms, rows, totals)[0][:count]
     return rows[order], np.maximum.accumulate(totals[order])
@@ -61,30 +68,14 @@ def standings(terms: Sequence[Term], allowed: NDArray[np.bool_] | None = None) -
     rows, totals = rows[~np.isnan(totals)], totals[~np.isnan(totals)]
     order, new = _sort(terms, rows, totals)
     places = np.full(size, np.nan)
-    places[rows[order]] = -np.cumsum(new)
+    places[rows[order]] = -np.cumsum(new, dtype=np.float64)
     return places
 
 
-def log_sum(logs: Floats) -> Floats:
-    """Return log(Σ exp) over the first axis."""
-    peak = np.maximum(logs.max(axis=0), np.finfo(float).min)
-    return np.asarray(peak + log(np.exp(np.maximum(logs - peak, -700)).sum(axis=0) * (logs.max(0) > -np.inf)))
-
-
-def log_difference(first: Floats, second: Floats | float) -> Floats:
-    """Return log |exp(first) − exp(second)|."""
-    larger = np.maximum(first, second)
-    gap = np.minimum(first, second) - np.maximum(larger, np.finfo(float).min)
-    return larger + log(-np.expm1(np.maximum(gap, -50)))
-
-
-def _log_costs(terms: Sequence[Term], rows: Rows) -> Floats:
-    return np.stack([term.log_cost(term.scores[rows]) for term in terms])
-
-
 def _totals(terms: Sequence[Term], rows: Rows) -> Floats:
-    blocks = np.array_split(rows, len(rows) // (2 * _SAMPLE) + 1)
-    return np.concatenate([log_sum(_log_costs(terms, block)) for block in blocks])
+    blocks = np.array_split(rows, len(rows) // (4 * _SAMPLE) + 1)
+    costs = (np.stack([term.log_cost(term.scores[block]) for term in terms]) for block in blocks)
+    return np.concatenate([log_sum(each) for each in costs])
 
 
 def _kth(totals: Floats, count: int) -> float:
@@ -96,28 +87,32 @@ def _padded(log_cost: float) -> float:
     return log_cost + _SLACK * (1 + abs(log_cost)) if math.isfinite(log_cost) else log_cost
 
 
-def _shortlist(terms: Sequence[Term], count: int, allowed: NDArray[np.bool_] | None) -> Rows:
-    """Narrow the rows down by comparing raw scores alone, without losing any of the cheapest ``count``.
+def _shortlist(
+    terms: Sequence[Term], count: int, allowed: NDArray[np.bool_] | None, *, bold: bool
+) -> tuple[Rows, float]:
+    """Narrow the rows down by comparing raw scores alone. No row is lost up to the log cost returned.
 
-    A sample's best rows bound what a winner can cost. Each round samples the survivors of the last.
+    A sample's best rows show what a winner can cost: for certain, or very likely if ``bold``. Each round
+    samples the survivors of the last.
     """
-    size = len(terms[0].scores)
+    size, covered = len(terms[0].scores), math.inf
     rows = None if allowed is None else np.flatnonzero(allowed)
-    while (left := size if rows is None else len(rows)) > 4 * max(_SAMPLE, 4 * count):
+    while (left := size if rows is None else len(rows)) > 2 * max(_SAMPLE, 4 * count):
         stride = left // max(_SAMPLE, 4 * count)
         sample = np.arange(0, size, stride) if rows is None else rows[::stride]
-        costs = _log_costs(terms, sample)
-        limit = _padded(_padded(_kth(log_sum(costs), count)))
-        if limit == math.inf:
+        scores = [term.scores[sample] for term in terms]
+        costs = np.stack([term.log_cost(raw) for term, raw in zip(terms, scores, strict=True)])
+        place = int(count / stride + 4 * math.sqrt(count / stride)) + 2 if bold else count
+        covered = min(covered, _padded(_padded(_kth(log_sum(costs), min(place, count)))))
+        # Within a total, fewer than n attributes can each cost more than an nth of it. Take the best n.
+        dear = {n: costs > _padded(covered) - math.log(n) for n in range(1, min(len(terms), 8) + 1)}
+        shares = min(dear, key=lambda n: int(np.count_nonzero(dear[n].sum(axis=0, dtype=np.int32) < n)))
+        spans = [_span(term, raw[over]) for term, raw, over in zip(terms, scores, dear[shares], strict=True)]
+        first = rows is None
+        rows = _scan(terms, spans, shares) if rows is None else _sift(terms, spans, shares, rows)
+        if len(rows) > left * 0.75 and not first:
             break
-        # Within a total of `limit`, fewer than `shares` attributes can each cost more than a share of it.
-        shares = int(math.exp(min(limit, math.log(len(terms) - 0.5)))) + 1
-        dear = costs > limit - math.log(shares)
-        spans = [_span(term, term.scores[sample[over]]) for term, over in zip(terms, dear, strict=True)]
-        rows = _within(terms, spans, rows, misses=shares - 1)
-        if len(rows) > left * 0.75:
-            break
-    return np.arange(size) if rows is None else rows
+    return np.arange(size) if rows is None else rows, covered
 
 
 def _span(term: Term, dear: Scores) -> tuple[float, float]:
@@ -127,22 +122,29 @@ def _span(term: Term, dear: Scores) -> tuple[float, float]:
     )
 
 
-def _within(
-    terms: Sequence[Term], spans: Sequence[tuple[float, float]], rows: Rows | None, *, misses: int
-) -> Rows:
-    """Keep the rows (by default, of all) whose scores lie outside at most ``misses`` of the spans."""
-    kept, size = [], len(terms[0].scores if rows is None else rows)
-    for start in range(0, size, 4 * _BLOCK):
-        part = slice(start, start + 4 * _BLOCK)
-        outside = np.zeros(min(4 * _BLOCK, size - start), np.min_scalar_type(len(terms)))
-        for term, (low, high) in zip(terms, spans, strict=True):
-            scores = term.scores[part if rows is None else rows[part]]
-            if low > -math.inf:
-                outside += (scores <= low).view(np.uint8)
-            if high < math.inf:
-                outside += (scores >= high).view(np.uint8)
-        kept.append(start + np.flatnonzero(outside <= misses))
-    return np.concatenate(kept) if rows is None else rows[np.concatenate(kept)]
+def _scan(terms: Sequence[Term], spans: Sequence[tuple[float, float]], shares: int) -> Rows:
+    """Keep every row that `_sift` would, and a few more, reading only the sketches."""
+    edges = [term.sketch.bin(np.array(span, np.float32)) for term, span in zip(terms, spans, strict=True)]
+    kept, size = [], len(terms[0].scores)
+    for start in range(0, size, _BLOCK):
+        outside = np.zeros(min(_BLOCK, size - start), np.min_scalar_type(len(terms)))
+        for term, (low, high) in zip(terms, edges, strict=True):
+            bins = term.sketch.bins[start : start + _BLOCK]
+            if low > 0:
+                outside += (bins < low).view(np.uint8)
+            if high < 255:
+                outside += (bins > high).view(np.uint8)
+        kept.append(start + (outside < shares).nonzero()[0])
+    return np.concatenate(kept)
+
+
+def _sift(terms: Sequence[Term], spans: Sequence[tuple[float, float]], shares: int, rows: Rows) -> Rows:
+    """Keep the rows whose scores lie outside fewer than ``shares`` of the spans."""
+    outside = np.zeros(len(rows), np.int32)
+    for term, (low, high) in zip(terms, spans, strict=True):
+        scores = term.scores[rows]
+        outside += (scores <= low) | (scores >= high)
+    return rows[outside < shares]
 
 
 def _sort(terms: Sequence[Term], rows: Rows, totals: Floats) -> tuple[Rows, NDArray[np.bool_]]:
@@ -151,43 +153,40 @@ def _sort(terms: Sequence[Term], rows: Rows, totals: Floats) -> tuple[Rows, NDAr
     ranked = np.maximum(totals[order], -1e300)
     new = np.ones(len(rows), bool)
     new[1:] = np.diff(ranked) > _SLACK * (1 + np.abs(ranked[1:]))
-    close = np.flatnonzero(~new | np.append(~new[1:], False)[: len(new)])
-    if len(close):
-        unsure = rows[order[close]]
-        keys = np.array([np.cumsum(new)[close], *_fine_keys(terms, unsure)])
-        again = np.lexsort([unsure, *keys[::-1]])
-        order[close] = order[close[again]]
-        new[close[1:]] = (keys[:, again[1:]] != keys[:, again[:-1]]).any(axis=0)
+    # Each round cancels what a run of ties has in common, which lets the next smaller parts be seen.
+    while len(tied := _tied(new)):
+        if not _refine(order, new, tied, _uncommon(terms, rows[order[tied]], new[tied])):
+            break
+    if len(tied):
+        away = [_away(term.best, term.scores[rows[order[tied]]].astype(np.float64)) for term in terms]
+        _refine(order, new, tied, np.sum(away, axis=0))
     return order, new
 
 
-def _fine_keys(terms: Sequence[Term], rows: Rows) -> list[Floats]:
-    """Return sort keys for totals that round alike, the weightiest first.
-
-    A total is a whole number, plus its small costs, minus the small credits of its costs near 1. After that
-    exact sum come its parts by size, which decide where the largest is shared, and then the raw scores.
-    """
-    scores = [term.scores[rows] for term in terms]
-    costs = _log_costs(terms, rows)
-    credits = np.stack([term.log_credit(raw) for term, raw in zip(terms, scores, strict=True)])
-    high = credits < _HALF
-    parts = np.where(high, credits, costs)
-    plus, minus = log_sum(np.where(high, -np.inf, parts)), log_sum(np.where(high, parts, -np.inf))
-    net = np.exp(plus) - np.exp(minus)
-    carry = np.round(net)
-    positive = np.where(carry == 0, plus > minus, net > carry)
-    rest = np.where(carry == 0, log_difference(plus, minus), log(np.abs(net - carry)))
-    by_size = np.argsort(-parts, axis=0, kind="stable")
-    signed = np.take_along_axis(_signed(~high, parts), by_size, axis=0)
-    away = [_away(term.best, raw.astype(np.float64)) for term, raw in zip(terms, scores, strict=True)]
-    return [high.sum(axis=0) + carry, _signed(positive, rest), *signed, np.sum(away, axis=0)]
+def _tied(new: NDArray[np.bool_]) -> Rows:
+    return np.flatnonzero(~new | np.append(~new[1:], False)[: len(new)])
 
 
-def _signed(positive: NDArray[np.bool_], log_size: Floats) -> Floats:
-    """Map ±exp(log_size) to a number that sorts the same way and does not underflow."""
-    size = np.where(log_size < 0, 1 / (1 - np.minimum(log_size, 0)), 1 + log_size)
-    return np.where(positive, size, -size)
+def _refine(order: Rows, new: NDArray[np.bool_], tied: Rows, keys: Floats) -> bool:
+    """Sort each run of ties by ``keys``, in place, and say whether that split any."""
+    again = np.lexsort([order[tied], keys, np.cumsum(new[tied])])
+    order[tied] = order[tied[again]]
+    split = ~new[tied[1:]] & (np.diff(keys[again]) != 0)
+    new[tied[1:]] |= split
+    return bool(split.any())
+
+
+def _uncommon(terms: Sequence[Term], rows: Rows, starts: NDArray[np.bool_]) -> Floats:
+    """Return a sort key for the rows' costs, less each part that is the same all through a run."""
+    parts = [term.parts(term.scores[rows]) for term in terms]
+    signs = np.concatenate([np.ones((1, len(rows))), *(each.signs for each in parts)])
+    whole = log(np.sum([each.whole for each in parts], axis=0))
+    logs = np.concatenate([whole[None], *(each.logs for each in parts)])
+    changes = ~starts & ((signs != np.roll(signs, 1, axis=1)) | (logs != np.roll(logs, 1, axis=1)))
+    varies = np.logical_or.reduceat(changes, np.flatnonzero(starts), axis=1)
+    return sum_key(signs * varies[:, np.cumsum(starts) - 1], logs)
 
 
 def _away(best: float, scores: Floats) -> Floats:
+    """Measure how far raw scores are from the ideal, which orders even those whose w-scores are all 0."""
     return np.abs(scores - best) if math.isfinite(best) else -math.copysign(1, best) * scores

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from evalkit_analysis.errors import EvalkitError, some, suggestion
 
@@ -44,6 +45,7 @@ def readable(attribute: str) -> str:
     return re.sub(r"[\s._]+", " ", attribute).strip().lower()
 
 
+@lru_cache(maxsize=4096)
 def name_key(attribute: str) -> str:
     """Reduce a name to what counts: letter case, spaces, dots, hyphens and apostrophes do not."""
     return re.sub(r"[\s._'’-]+", "", attribute).casefold()
@@ -78,8 +80,8 @@ def parse_query(query: Query, attributes: Sequence[str]) -> tuple[Clause, ...]:
     if not clauses:
         raise EvalkitError(f"The query is empty. Name an attribute, such as {readable(attributes[0])!r}.")
     for at, clause in enumerate(clauses):
-        if any(clause.attribute == earlier.attribute for earlier in clauses[:at]):
-            raise EvalkitError(f"The query names {readable(clause.attribute)!r} twice. Keep one.")
+        if any(clause.words == earlier.words for earlier in clauses[:at]):
+            raise EvalkitError(f"The query names {clause.words!r} twice. Keep one.")
     return tuple(clauses)
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from evalkit.attributes.items import Items
+from evalkit.attributes.logspace import Floats
 from evalkit.attributes.ordering import Rows
-from evalkit.attributes.weibull import Floats
 from evalkit_analysis.errors import EvalkitError
 
 

@@ -41,9 +41,9 @@ class AttributeSettings(Settings):
     shift: PositiveFloat = defaults.SHIFT
     measure: Literal["l1", "calibrated"] = "l1"
     neighbourhood: _Width | dict[str, _Width] = defaults.NEIGHBOURHOOD
-    context: tuple[str, ...] | None = Field(None, min_length=1)
+    context: tuple[str, ...] | None = Field(default=None, min_length=1)
     labels: Path | None = None
-    sample_from: tuple[str, ...] | None = Field(None, min_length=1)
-    text_queries: int = Field(30, ge=1, le=10_000)
-    targets: int = Field(12, ge=1, le=10_000)
-    sizes: tuple[Annotated[int, Field(ge=1, le=20)], ...] | None = Field(None, min_length=1)
+    sample_from: tuple[str, ...] | None = Field(default=None, min_length=1)
+    text_queries: int = Field(default=30, ge=1, le=10_000)
+    targets: int = Field(default=12, ge=1, le=10_000)
+    sizes: tuple[Annotated[int, Field(ge=1, le=20)], ...] | None = Field(default=None, min_length=1)

@@ -8,12 +8,14 @@ from typing import Literal
 import numpy as np
 
 from evalkit.attributes import defaults, ordering, weibull
-from evalkit.attributes.calibration import Calibration, Scores
+from evalkit.attributes.calibration import MIN_TAIL, Calibration, Scores
 from evalkit.attributes.fusion import within_bounds
+from evalkit.attributes.logspace import Floats, Parts, log, log_difference
 from evalkit.attributes.query import Clause, Query, describe, find_attribute, name_key, parse_query, readable
 from evalkit.attributes.results import Matches, check_top, named
+from evalkit.attributes.sketch import Sketch
 from evalkit.attributes.space import Space
-from evalkit.attributes.weibull import Floats, Weibull, fit_weibull, log
+from evalkit.attributes.weibull import Weibull, fit_weibull
 from evalkit_analysis.errors import EvalkitError
 
 Measure = Literal["calibrated", "l1"]
@@ -35,6 +37,7 @@ class Distance:
     """One attribute's cost: |w − the target's w|, or its CDF under the neighbourhood's ``spread``."""
 
     scores: Scores
+    sketch: Sketch
     fit: Calibration
     best: float
     spread: Weibull | None = None
@@ -43,20 +46,25 @@ class Distance:
         """Subtract on the side of 0 or 1 that the target is nearer, where the digits are."""
         target = self.fit.log_hazard(np.array([self.best]))
         side = weibull.log_survival if target[0] > 0 else weibull.log_cdf
-        return ordering.log_difference(side(self.fit.log_hazard(scores)), side(target))
+        return log_difference(side(self.fit.log_hazard(scores)), side(target))
 
     def log_cost(self, scores: Scores) -> Floats:
         distances = self.log_distance(scores)
         return weibull.log_cdf(self.spread.log_hazard(distances)) if self.spread else distances
 
-    def log_credit(self, scores: Scores) -> Floats:
-        distances = self.log_distance(scores)
+    def parts(self, scores: Scores) -> Parts:
         if self.spread:
-            return weibull.log_survival(self.spread.log_hazard(distances))
-        # 1 − |w − t| is the smaller of the two plus the remainder of the larger.
-        hazards, target = self.fit.log_hazard(scores), self.fit.log_hazard(np.array([self.best]))
-        lower, upper = np.minimum(hazards, target), np.maximum(hazards, target)
-        return ordering.log_sum(np.stack([weibull.log_cdf(lower), weibull.log_survival(upper)]))
+            return _cdf_parts(self.spread.log_hazard(self.log_distance(scores)))
+        own, target = (
+            _cdf_parts(self.fit.log_hazard(raw)) for raw in (scores, np.full_like(scores, self.best))
+        )
+        side = self.fit.sign * np.sign(scores.astype(np.float64) - self.best)
+        signs = side * np.concatenate([own.signs, -target.signs])
+        return Parts(np.abs(own.whole - target.whole), signs, np.concatenate([own.logs, target.logs]))
+
+
+def _cdf_parts(log_hazard: Floats) -> Parts:
+    return Parts.of(weibull.log_cdf(log_hazard), weibull.log_survival(log_hazard))
 
 
 def similar(
@@ -151,7 +159,7 @@ def distance_terms(
             raise EvalkitError(
                 f"The target has no score for {readable(clause.attribute)!r}. Leave that attribute out."
             )
-        term = Distance(space.scores[clause.attribute], space.calibration(clause), score)
+        term = Distance(*space.column(clause), space.calibration(clause), score)
         if measure == "calibrated":
             term = replace(term, spread=_fit_neighbourhood(term, widths[clause.attribute]))
         terms.append(term)
@@ -195,6 +203,6 @@ def _fit_neighbourhood(term: Distance, width: float) -> Weibull | None:
     distances = np.sort(np.exp(term.log_distance(sample[near])))
     distances = distances[(distances >= _SAME) & (distances <= width)]
     tail = distances[len(distances) // 2 : -1]
-    if len(distances) < MIN_NEIGHBOURS or tail[-1] - tail[0] < _SAME:
+    if len(distances) < MIN_NEIGHBOURS or len(np.unique(np.round(tail / _SAME))) < MIN_TAIL:
         return None
     return fit_weibull(tail)

@@ -1,7 +1,7 @@
 """A multi-attribute space (section 2): every item's raw scores, and each attribute's two fits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from evalkit.attributes import defaults
 from evalkit.attributes.calibration import Calibration, Scores, check_options, fit_calibration
 from evalkit.attributes.items import Items
 from evalkit.attributes.query import Clause, find_attribute, name_key, parse_query
+from evalkit.attributes.sketch import Sketch
 from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.progress import Progress, silent
 
@@ -28,12 +29,15 @@ class Space:
     ----------
     scores
         Raw scores by attribute, each of shape (items,). NaN is a gap.
+    sketches
+        The same scores, a byte each, for a query's first pass.
     fits
         By (attribute, negated): its calibration, or the reason why it has none.
     """
 
     items: Items
     scores: Columns
+    sketches: Mapping[str, Sketch]
     fits: Mapping[tuple[str, bool], Calibration | str]
 
     def __repr__(self) -> str:
@@ -47,6 +51,10 @@ class Space:
     def problems(self) -> list[str]:
         """Say which attributes and negations have no fit, and why."""
         return [_problem(Clause(*key), fit) for key, fit in self.fits.items() if isinstance(fit, str)]
+
+    def column(self, clause: Clause) -> tuple[Scores, Sketch]:
+        """Return an attribute's raw scores and their sketch."""
+        return self.scores[clause.attribute], self.sketches[clause.attribute]
 
     def has_fit(self, clause: Clause) -> bool:
         """Say whether an attribute, or its negation, is calibrated."""
@@ -81,7 +89,7 @@ class Space:
             matched = {name: columns[find_attribute(name, list(columns))] for name in self.scores}
         except EvalkitError as error:
             raise EvalkitError(f"{_where(scores)}The stored fits need every attribute. {error}") from None
-        return replace(self, items=ids, scores=matched)
+        return Space(ids, matched, {name: Sketch.of(raw) for name, raw in matched.items()}, self.fits)
 
 
 def calibrate(
@@ -109,14 +117,16 @@ def calibrate(
     check_options(tail, shift)
     ids, columns = _load(scores, items, progress)
     fits: dict[tuple[str, bool], Calibration | str] = {}
+    sketches = {}
     for done, (name, column) in enumerate(columns.items(), 1):
+        sketches[name] = Sketch.of(column)
         for negated in (False, True):
             try:
                 fits[name, negated] = fit_calibration(column, negated=negated, tail=tail, shift=shift)
             except EvalkitError as error:
                 fits[name, negated] = str(error)
         progress("Calibrating", done, len(columns))
-    space = Space(ids, columns, fits)
+    space = Space(ids, columns, sketches, fits)
     if not any(space.has_fit(Clause(name)) for name in columns):
         raise EvalkitError(f"{_where(scores)}No attribute can be calibrated. {space.problems[0]}")
     return space
@@ -131,6 +141,7 @@ def _where(scores: Source) -> str:
 
 
 def _load(scores: Source, items: Sequence[str] | None, progress: Progress) -> tuple[Items, Columns]:
+    columns: Columns
     if isinstance(scores, str | Path):
         from evalkit.files.matrix import read_matrix
 
@@ -163,7 +174,7 @@ def _from_mapping(scores: Mapping[str, ArrayLike], items: Sequence[str] | None) 
     if not columns or len(shapes) != 1 or len(shape := shapes.pop()) != 1 or not shape[0]:
         raise EvalkitError("The scores do not line up. Give each attribute one score an item.")
     if items is None:
-        return Items.numbered(shape[0]), columns
+        return Items(shape[0]), columns
     ids = Items.of(list(map(str, items)))
     if len(ids.ids.unique()) < len(ids):
         raise EvalkitError("An id stands twice in `items`. Keep one row an item.")

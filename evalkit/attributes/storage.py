@@ -3,12 +3,15 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from evalkit.attributes.calibration import Calibration
 from evalkit.attributes.items import Items
+from evalkit.attributes.sketch import Sketch
 from evalkit.attributes.space import Space
 from evalkit.attributes.weibull import Weibull
 from evalkit_analysis.atomic import replacing
@@ -39,13 +42,15 @@ def save_space(space: Space, path: str | Path) -> None:
     path = Path(path)
     check_destination(path)
     fits = [[*key, fit if isinstance(fit, str) else asdict(fit)] for key, fit in space.fits.items()]
-    columns = [
-        pa.Array.from_buffers(pa.float32(), len(column), [None, pa.py_buffer(column)])
-        for column in space.scores.values()
+    sketches = {name: [sketch.start, sketch.per_unit] for name, sketch in space.sketches.items()}
+    columns: list[NDArray[Any]] = [
+        *space.scores.values(),
+        *(sketch.bins for sketch in space.sketches.values()),
     ]
-    metadata = {_KEY: str(FORMAT), b"fits": json.dumps(fits)}
     batch = pa.RecordBatch.from_arrays(
-        [space.items.ids, *columns], ["item", *space.scores], metadata=metadata
+        [space.items.ids, *map(_to_arrow, columns)],
+        ["item", *space.scores, *(f"{name} (bin)" for name in sketches)],
+        metadata={_KEY: str(FORMAT), b"fits": json.dumps(fits), b"sketches": json.dumps(sketches)},
     )
     with replacing(path) as scratch, pa.ipc.new_file(str(scratch), batch.schema) as file:
         file.write_batch(batch)
@@ -67,16 +72,25 @@ def open_space(path: str | Path) -> Space:
             )
         batch = file.get_batch(0)
         batch.validate(full=True)
-        scores = {
-            name: np.frombuffer(column.buffers()[1], np.float32, len(column))
-            for name, column in zip(batch.schema.names[1:], batch.columns[1:], strict=True)
-        }
+        scores, sketches, scales = {}, {}, json.loads(file.schema.metadata[b"sketches"])
+        for at, (name, scale) in enumerate(scales.items(), 1):
+            scores[name] = _from_arrow(batch.column(at), np.float32)
+            sketches[name] = Sketch(_from_arrow(batch.column(at + len(scales)), np.uint8), *scale)
         fits = {
             (name, negated): (
                 fit if isinstance(fit, str) else Calibration(**fit | {"weibull": Weibull(**fit["weibull"])})
             )
             for name, negated, fit in json.loads(file.schema.metadata[b"fits"])
         }
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError):
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError):
         raise EvalkitError(f"{path} is damaged or cut short. Calibrate the scores again.") from None
-    return Space(Items(batch.column(0)), scores, fits)
+    return Space(Items(batch.column(0)), scores, sketches, fits)
+
+
+def _to_arrow(column: NDArray[Any]) -> pa.Array:
+    """Share the memory, as `_from_arrow` does. Arrow's own conversions would import pandas."""
+    return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), len(column), [None, pa.py_buffer(column)])
+
+
+def _from_arrow(column: pa.Array, kind: type[np.generic]) -> NDArray[Any]:
+    return np.frombuffer(column.buffers()[1], kind, len(column))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from evalkit.attributes import defaults
 from evalkit.attributes.fusion import evt_terms, within_bounds
 from evalkit.attributes.gaussian import gaussian_terms, read_labels
 from evalkit.attributes.ordering import standings
@@ -104,7 +105,7 @@ def rank_queries(
 def _space(scores: Path, settings: AttributeSettings, progress: Progress) -> Space:
     if not is_space(scores):
         return calibrate(scores, tail=settings.tail, shift=settings.shift, progress=progress)
-    if (settings.tail, settings.shift) != (AttributeSettings().tail, AttributeSettings().shift):
+    if (settings.tail, settings.shift) != (defaults.TAIL, defaults.SHIFT):
         raise EvalkitError(
             f"{scores} is already calibrated, so `tail` and `shift` would have no effect. "
             "Remove them, or name the table of raw scores."

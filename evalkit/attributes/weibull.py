@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from evalkit.attributes.logspace import Floats, log
 from evalkit_analysis.errors import EvalkitError
-
-Floats = NDArray[np.float64]
 
 _STEEP = 600.0  # exp overflows soon after
 _STEPS = 200
@@ -28,12 +27,6 @@ class Weibull:
     def cdf(self, x: ArrayLike) -> Floats:
         """Return F(x)."""
         return -np.expm1(log_survival(self.log_hazard(log(np.asarray(x, np.float64)))))
-
-
-def log(x: Floats) -> Floats:
-    """Return the logarithm, with −∞ for zero and below."""
-    with np.errstate(divide="ignore"):
-        return np.log(np.maximum(x, 0.0))
 
 
 def log_survival(log_hazard: Floats) -> Floats:

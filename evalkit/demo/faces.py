@@ -25,24 +25,24 @@ _HAIR = {
 }
 _GREY = (214, 214, 220)
 _KEENNESS = 8.0  # the log odds between a perfect match and its opposite
-_DISTRACTION = 0.5  # how much gender, age and hair colour weigh when people are asked to ignore them
+_DISTRACTION = 1.0  # how much gender, age and hair colour weigh, beside the attributes asked about
 
 
 def write_faces(folder: Path, *, seed: int, progress: Progress = silent) -> None:
     """Write ``images/``, the classifiers' ``scores.csv`` and the planted ``traits.csv``."""
-    traits = plant_traits(FACES, generator(seed, "traits"))
+    traits, hair = plant(FACES, generator(seed, "traits"))
     (folder / "images").mkdir(parents=True, exist_ok=True)
     for done, (item, row) in enumerate(traits.to_dict("index").items(), 1):
         face = {str(name): float(value) for name, value in row.items()}
-        portrait = draw_portrait(face, _hair_colour(face), generator(seed, "portrait", item))
+        portrait = draw_portrait(face, hair[done - 1], generator(seed, "portrait", item))
         portrait.save(folder / "images" / f"{item}.jpg", quality=90, subsampling=0)
         progress("Drawing faces", done, len(traits))
     write_csv(classify(traits, generator(seed, "scores")).round(5).reset_index(), folder / "scores.csv")
     write_csv(traits.round(4).reset_index(), folder / "traits.csv")
 
 
-def plant_traits(count: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Draw each face's true traits, from 0 to 1, with correlations such as beards on grown men only."""
+def plant(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, NDArray[np.float64]]:
+    """Draw each face's true traits, from 0 to 1, and its hair's RGB. Only grown men have beards."""
 
     def graded() -> NDArray[np.float64]:
         return rng.beta(1.1, 1.1, count)
@@ -51,15 +51,17 @@ def plant_traits(count: int, rng: np.random.Generator) -> pd.DataFrame:
         return np.where(rng.random(count) < chance, rng.uniform(0.55, 1, count), 0)
 
     male, age = rng.random(count) < 0.5, rng.random(count)
-    senior, grown_man = np.clip((age - 0.5) / 0.45, 0, 1), male & (age > 0.25)
-    dye = rng.dirichlet(np.ones(len(_HAIR)), count) * 0.2
-    dye[np.arange(count), rng.choice(len(_HAIR), count, p=[0.3, 0.28, 0.25, 0.17])] += 0.8
-    dye *= 1 - np.clip(2.5 * senior - 1.2, 0, 1)[:, None]
+    senior, grown_man = age**2.2, male & (age > 0.25)
+    dyes = np.array(list(_HAIR.values()), np.float64)
+    blend = rng.dirichlet(np.ones(len(dyes)), count) * 0.1
+    blend[np.arange(count), rng.choice(len(dyes), count, p=[0.3, 0.28, 0.25, 0.17])] += 0.9
+    hair = np.array([mix(dye, _GREY, 3 * old - 1.5) for dye, old in zip(blend @ dyes, senior, strict=True)])
+    likeness = 1 / (1 + (np.linalg.norm(hair - dyes[:, None], axis=2) / 55) ** 1.5)
     traits = {
-        "Male": np.where(male, 1 - 0.25 * graded(), 0.25 * graded()),
-        "Child": np.clip(1.3 - age / 0.25, 0, 1),
+        "Male": np.where(male, 1 - 0.4 * graded(), 0.4 * graded()),
+        "Child": (1 - age) ** 3,
         "Senior": senior,
-        **dict(zip(_HAIR, dye.T, strict=True)),
+        **dict(zip(_HAIR, likeness, strict=True)),
         "Long Hair": np.where(male, 0.3 * graded() ** 2, 0.25 + 0.75 * graded()),
         "Curly Hair": worn(0.35),
         "Smiling": graded(),
@@ -68,18 +70,18 @@ def plant_traits(count: int, rng: np.random.Generator) -> pd.DataFrame:
         "Bushy Eyebrows": 0.75 * graded() + 0.25 * grown_man,
         "Round Face": graded(),
         "Rosy Cheeks": graded(),
-        "Freckles": worn(0.2 + 0.4 * dye[:, -1]),
+        "Freckles": worn(0.2 + 0.4 * blend[:, -1]),
         "Beard": grown_man * np.maximum(worn(0.55), 0.45 * graded()),
         "Eyeglasses": worn(0.22 + 0.3 * senior),
         "Wearing Hat": worn(0.22),
     }
-    return pd.DataFrame(traits, pd.Index([f"face{at:03}" for at in range(count)], name="item"))
+    return pd.DataFrame(traits, pd.Index([f"face{at:03}" for at in range(count)], name="item")), hair
 
 
 def classify(traits: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Imitate one SVM an attribute: heavy-tailed errors, its own scale, and a stretched positive side."""
     attributes = traits.shape[1]
-    margins = 2 * traits - 1 + rng.uniform(0.08, 0.16, attributes) * rng.standard_t(5, traits.shape)
+    margins = 2 * traits - 1 + rng.uniform(0.04, 0.09, attributes) * rng.standard_t(5, traits.shape)
     stretch = rng.uniform(0.2, 1.4, attributes)
     bent = np.where(margins > 0, np.expm1(stretch * margins) / stretch, margins)
     return pd.DataFrame(bent * np.exp(rng.uniform(-1, 1.4, attributes)), traits.index, traits.columns)
@@ -106,8 +108,3 @@ def perceive(folder: Path) -> Callable[[str, str, Sequence[str]], NDArray[np.flo
         return -_KEENNESS * np.asarray(gaps, np.float64)
 
     return strengths
-
-
-def _hair_colour(face: dict[str, float]) -> NDArray[np.float64]:
-    dye = np.array([face[name] for name in _HAIR]) + 1e-9
-    return mix(dye**2 @ np.array(list(_HAIR.values())) / (dye**2).sum(), _GREY, 1 - dye.sum())

@@ -23,7 +23,7 @@ _IRISES = np.array([[96.0, 62, 40], [70, 120, 164], [84, 128, 88], [62, 44, 36]]
 
 def mix(first: Colour, second: ArrayLike, share: float) -> Colour:
     """Move ``first`` a share of the way to ``second``."""
-    return first + (np.asarray(second) - first) * min(max(share, 0.0), 1.0)
+    return first + (np.asarray(second, np.float64) - first) * min(max(share, 0.0), 1.0)
 
 
 def _arc(x: float, y: float, wide: float, high: float, start: float = 0, end: float = 360) -> Points:
@@ -33,12 +33,9 @@ def _arc(x: float, y: float, wide: float, high: float, start: float = 0, end: fl
 
 
 def _curve(start: Sequence[float], pull: Sequence[float], end: Sequence[float]) -> Points:
-    along = np.linspace(0, 1, 14)[:, None]
-    return (
-        (1 - along) ** 2 * np.array(start)
-        + 2 * along * (1 - along) * np.array(pull)
-        + along**2 * np.array(end)
-    )
+    along = np.linspace(0, 1, 14)
+    weights = np.column_stack([(1 - along) ** 2, 2 * along * (1 - along), along**2])
+    return np.asarray(weights @ np.array([start, pull, end]))
 
 
 class _Canvas:
@@ -80,7 +77,7 @@ class _Face:
 
     @property
     def shade(self) -> Colour:
-        return self.skin * np.array([0.88, 0.8, 0.77])
+        return self.skin * np.array([0.88, 0.8, 0.77], np.float64)
 
     def strength(self, trait: str) -> float:
         """Say how far past one half a trait is, from 0 to 1."""
@@ -88,7 +85,7 @@ class _Face:
 
 
 def draw_portrait(traits: Mapping[str, float], hair: Colour, rng: np.random.Generator) -> Image.Image:
-    """Draw the traits that `faces.plant_traits` makes. ``rng`` picks what no attribute describes."""
+    """Draw the traits that `faces.plant` makes. ``rng`` picks what no attribute describes."""
     tone = rng.uniform(0, len(_SKINS) - 1)
     skin = mix(_SKINS[int(tone)], _SKINS[int(tone) + 1], tone % 1)
     face = _Face(traits, skin, hair, 51 + 19 * traits["Round Face"], rng.uniform(-26, 26))

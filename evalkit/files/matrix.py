@@ -84,8 +84,8 @@ def _check(path: Path, matrix: Matrix, gaps: bool) -> None:
         bad = np.isinf(matrix.values) if gaps else ~np.isfinite(matrix.values)
         row, column = np.unravel_index(bad.argmax(), bad.shape)
         raise EvalkitError(
-            f"{path}, item {matrix.items[row]!r}, column {matrix.columns[column]!r}: the value is missing, "
-            "infinite or beyond 3e38. Write a number."
+            f"{path}, item {matrix.items[int(row)]!r}, column {matrix.columns[column]!r}: "
+            "the value is missing, infinite or beyond 3e38. Write a number."
         )
 
 

@@ -19,7 +19,7 @@ _BINS = 70
 
 @dataclass(frozen=True)
 class TailFit:
-    """One calibration to draw. ``cdf`` maps raw scores to w-scores; ``tail`` holds the scores it was fitted to."""
+    """One calibration: ``cdf`` maps raw scores to w-scores, and was fitted to the scores in ``tail``."""
 
     name: str
     scores: NDArray[np.floating]

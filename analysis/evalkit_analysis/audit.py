@@ -123,7 +123,7 @@ def _about_sides(balance: pd.DataFrame, biases: pd.DataFrame) -> str:
     bias = biases.iloc[0]
     chosen = f"The left side won {bias['left_share']:.1%} of decided votes"
     interval = f"(95% interval {bias['low']:.1%} to {bias['high']:.1%})"
-    if bias["p"] > 0.01:
+    if bias["p"] > 0.05:
         reading = "no significant side bias."
     elif balance["side_gap"].max() <= 1:
         reading = "a side bias, which the balance of sides keeps from favouring any item."

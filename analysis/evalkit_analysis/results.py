@@ -12,12 +12,15 @@ from evalkit_analysis.errors import EvalkitError, some
 from evalkit_analysis.evidence import Evidence, StudyFacts
 from evalkit_analysis.exclusions import Exclusions, compare_exclusions
 from evalkit_analysis.inference.run import Inference, infer
+from evalkit_analysis.inference.verdicts import NO_VERDICT, NO_VOTES, NOT_SIGNIFICANT
 from evalkit_analysis.progress import Progress, silent
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.truth.run import Truth, establish
 
 _ALWAYS = ("agreement", "rings", "contrasts", "retrieval", "preference", "ground_truth", "ndcg")
+_WITHHELD = (NO_VERDICT, NO_VOTES)
 _MOST_SYSTEMS = 10
+_MOST_UNDECIDED = 6
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,18 @@ class Results:
     def findings(self) -> list[tuple[str, str]]:
         """Each conclusion as a verdict, empty where it is no test, and a sentence."""
         overall = self.inference.overall
+        overall = overall.sort_values("verdict", key=lambda said: said.isin(_WITHHELD), kind="stable")
+        undecided = overall["verdict"] == NOT_SIGNIFICANT
+        tests = list(zip(overall["verdict"], overall["sentence"], strict=True))
+        if undecided.sum() > _MOST_UNDECIDED:
+            tests = [test for test in tests if test[0] != NOT_SIGNIFICANT]
+            count = f"{undecided.sum():,} of {len(overall):,} tests across queries are not significant"
+            tests.append(
+                (NOT_SIGNIFICANT, f"{count}: the table of overall verdicts has their effects and intervals.")
+            )
         rest = [*self._agreement(), *self._leaders(), *self.truth.conclusions]
         rest += [self.exclusions.sentence] if self.exclusions else []
-        return [*zip(overall["verdict"], overall["sentence"], strict=True), *(("", words) for words in rest)]
+        return [*tests, *(("", words) for words in rest)]
 
     @property
     def conclusions(self) -> tuple[str, ...]:

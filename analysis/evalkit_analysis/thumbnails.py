@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-SIDE = 104
+SIDE = 96
 
 
 def thumbnail(source: bytes | Path) -> Image.Image | None:
@@ -13,11 +13,16 @@ def thumbnail(source: bytes | Path) -> Image.Image | None:
     try:
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as opened:
             opened.draft("RGB", (SIDE, SIDE))
-            picture = ImageOps.contain(ImageOps.exif_transpose(opened).convert("RGBA"), (SIDE, SIDE))
+            upright = ImageOps.exif_transpose(opened)
+            picture = ImageOps.contain(
+                upright.convert("RGBA" if upright.has_transparency_data else "RGB"), (SIDE, SIDE)
+            )
     except (OSError, ValueError, Image.DecompressionBombError):
         return None
     square = Image.new("RGB", (SIDE, SIDE), "white")
-    square.paste(picture, ((SIDE - picture.width) // 2, (SIDE - picture.height) // 2), picture)
+    square.paste(
+        picture, ((SIDE - picture.width) // 2, (SIDE - picture.height) // 2), picture.convert("RGBA")
+    )
     return square
 
 

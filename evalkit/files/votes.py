@@ -17,6 +17,7 @@ from evalkit_analysis.atomic import replacing
 from evalkit_analysis.errors import EvalkitError, some
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.sheets import csv_text
+from evalkit_analysis.wording import counted
 
 _NAMELESS = "(no id)"
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
@@ -58,12 +59,12 @@ def read_votes(
     excluded = votes.pop("excluded").to_numpy(bool) if "excluded" in votes else np.zeros(len(votes), bool)
     if excluded.any():
         notes.append(f"The votes marked as rejected or excluded ({excluded.sum():,}) are kept apart.")
-    summary = f"{path.name} was read as {source.kind}: {len(votes):,} votes in {len(source.table):,} rows."
+    extent = f"{counted(len(votes), 'vote')} in {counted(len(source.table), 'row')}"
     return Evidence(
         votes[~excluded].reset_index(drop=True),
         excluded=votes[excluded].reset_index(drop=True) if excluded.any() else None,
         sides_known=source.sides_known and "loser" not in source.slots[0],
-        notes=(summary, *notes),
+        notes=(f"{path.name} was read as {source.kind}: {extent}.", *notes),
     )
 
 

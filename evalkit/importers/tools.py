@@ -69,7 +69,11 @@ def triplets(table: Table) -> Source | None:
     if _starts_with_names(pd.concat([target, closer, farther], axis="columns")):
         raise EvalkitError(f"{table.path}: the columns {some(table.cells.iloc[0])} are not known. {fix}")
     repeats = ((farther == target) | (farther == closer)).mean() > 0.5
-    if repeats or (len(table) > 12 and farther.nunique() <= 3 < closer.nunique()):
+    few = farther.nunique() <= 3 < min(len(table) // 4, closer.nunique())
+    coded = (
+        farther.isin(["-1", "0", "1", "2", "left", "right", "tie"]).all() and not closer.str.isdigit().all()
+    )
+    if repeats or few or coded:
         raise EvalkitError(
             f"{table.path}: with no header, rows are read as target, closer, farther, but the third "
             f"column looks like an answer. {fix}"

@@ -4,8 +4,8 @@ import io
 from pathlib import Path
 from typing import Any
 
-from matplotlib import rcParams
 from matplotlib.figure import Figure
+from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 
 from evalkit_analysis.atomic import replacing
@@ -31,11 +31,15 @@ def render(figure: Figure, *, simulated: bool = False) -> dict[str, bytes]:
     texts = figure.findobj(Text)
     needed = families(text.get_text() for text in texts)
     if len(needed) > 1:
-        rcParams["pdf.fonttype"] = 3  # as Type 42, an OpenType font such as Noto CJK makes an invalid PDF
         for text in texts:
             text.set_fontfamily(needed)
     files = {}
     for suffix, options in _OPTIONS.items():
+        if suffix == "pdf":
+            # Letters become outlines, as in the SVG. Publishers refuse Type 3 fonts, and Type 42 takes most
+            # of a figure's time and is invalid for OpenType fonts such as Noto CJK.
+            for text in figure.findobj(Text):
+                text.set_path_effects([Normal()])
         buffer = io.BytesIO()
         figure.savefig(buffer, format=suffix, **options)
         files[suffix] = buffer.getvalue()

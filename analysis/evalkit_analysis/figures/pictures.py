@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from evalkit_analysis.figures.labels import label
-from evalkit_analysis.figures.style import MUTED, PAGE, PALE, styled
+from evalkit_analysis.figures.style import BLUE, MUTED, PAGE, PALE, styled
 from evalkit_analysis.thumbnails import SIDE, thumbnail
 
 _GAP, _HEADING, _CAPTION, _NAMES = 4, 38, 22, 1.0  # pixels, but inches for the names
@@ -17,7 +17,7 @@ _GAP, _HEADING, _CAPTION, _NAMES = 4, 38, 22, 1.0  # pixels, but inches for the 
 
 @dataclass(frozen=True)
 class Row:
-    """One row of pictures. ``captions`` go under the items; a ``heading`` starts a new group of rows."""
+    """A ``target`` is framed, ``captions`` go under the items, and a ``heading`` starts a group of rows."""
 
     name: str
     items: Sequence[str]
@@ -52,8 +52,10 @@ def image_rows(rows: Sequence[Row], images: Mapping[str, bytes | Path]) -> Figur
             if small.get(item) is None:
                 name = label(item, letters, lines=3)
                 axes.text(left + SIDE / 2, top + SIDE / 2, name, ha="center", va="center", size=5.5)
+        if row.target:
+            ImageDraw.Draw(sheet).rectangle((0, top, SIDE - 1, top + SIDE - 1), outline=BLUE, width=2)
         for (left, _), caption in zip(places, row.captions, strict=False):
             words = label(caption, letters)
             axes.text(left + SIDE / 2, top + SIDE + 4, words, ha="center", va="top", size=5.5, color=MUTED)
-    axes.imshow(np.asarray(sheet), interpolation="none", aspect="auto")
+    axes.imshow(np.asarray(sheet.convert("RGBA")), interpolation="none", aspect="auto")
     return figure

@@ -39,7 +39,6 @@ _STYLE: dict[str, Any] = {
     **{f"{axis}tick.{name}": value for axis in "xy" for name, value in (
         ("color", MUTED), ("labelcolor", INK), ("labelsize", 6.5), ("major.size", 2.5), ("major.width", 0.6)
     )},
-    "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.hashsalt": "evalkit",
     "pdf.compression": 3,
     "figure.dpi": 300,

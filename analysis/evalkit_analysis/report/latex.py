@@ -30,7 +30,8 @@ def latex(view: View, *, simulated: bool = False) -> str:
     """Render a table as a float, or as a longtable if it would not fit a page."""
     header, *rows = (" & ".join(map(escape, row)) + r" \\" for row in [tuple(view.columns), *view.rows])
     alignment = "l" * view.words + "r" * (len(view.columns) - view.words)
-    caption = rf"\caption{{{escape(view.caption + ' Simulated votes.' * simulated)}}}"
+    words = f"{view.caption} {view.key} {'Simulated votes.' if simulated else ''}"
+    caption = rf"\caption{{{escape(words)}}}"
     head = [r"\toprule", header, r"\midrule"]
     if len(rows) > _PAGE_ROWS:
         start = [

@@ -5,17 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from evalkit_analysis.results import Results
+from evalkit_analysis.wording import counted
 
 _TASKS = {
     "similarity": "chose which of two candidate images was closer to a target",
     "swap": "chose which of two images of another class better matched a target",
     "search": "chose which of two methods' result lists better matched a text query",
 }
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """Write a count with its noun."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def _range(counts: pd.Series) -> str:

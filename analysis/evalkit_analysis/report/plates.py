@@ -87,7 +87,9 @@ def _truth(results: Results) -> Iterator[Plate]:
         yield Plate("text", "agreement-matrix", caption, partial(agreement_matrix, truth.text_matrix))
     if len(lines) == 2:
         panels = {"Human ground truth": lines["human"], "Text ground truth": lines["text"]}
-        caption = "The methods against the crowd's ranking and against the captions', on the same queries."
+        caption = (
+            "The methods against the crowd's ranking and against that of the captions, on the same queries."
+        )
         yield Plate("text", "human-vs-text", caption, partial(curves, panels))
     groups = truth.ground_truth.groupby(["query", "group"])
     if not len(results.inference.agreement) and groups.ngroups <= _RANKED_QUERIES:
@@ -104,7 +106,9 @@ def _sheets(results: Results, showings: Sequence[Showing]) -> Iterator[Plate]:
     each = max(1, _SHEET_ROWS // max((len(showing.strips) for showing in showings), default=1))
     for start in range(0, len(showings), each):
         rows = [
-            Row(strip.name, strip.items, showing.target, heading="" if at else _heading(showing))
+            Row(strip.name, strip.items)
+            if at
+            else Row(strip.name, strip.items, showing.target, heading=_heading(showing))
             for showing in showings[start : start + each]
             for at, strip in enumerate(showing.strips)
         ]
@@ -113,7 +117,7 @@ def _sheets(results: Results, showings: Sequence[Showing]) -> Iterator[Plate]:
 
 
 def _heading(showing: Showing) -> str:
-    return showing.query if showing.text in showing.query else f"{showing.query}: {showing.text}"
+    return f"Query {showing.query}" + ("" if showing.text in showing.query else f": {showing.text}")
 
 
 def plates(results: Results, showings: Sequence[Showing]) -> list[Plate]:

@@ -12,13 +12,17 @@ _MOST_RANKED = 100
 
 @dataclass(frozen=True)
 class View:
-    """A table of text. The first ``words`` columns name a row; ``section`` is where the page shows it."""
+    """A table of text. The first ``words`` columns name a row, and ``key`` explains any marks.
+
+    ``section`` is where the page shows it.
+    """
 
     section: str
     name: str
     caption: str
     columns: Mapping[str, Iterable[str]]
     words: int = 1
+    key: str = ""
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
@@ -65,7 +69,8 @@ def _who(table: pd.DataFrame) -> list[str]:
 
 
 def _tested(table: pd.DataFrame) -> dict[str, Iterable[str]]:
-    return {"Adjusted p": table["p_adjusted"].map(_p), "Verdict": table["verdict"]}
+    untested = table["verdict"].isin(["no verdict", "no votes"])
+    return {"Adjusted p": table["p_adjusted"].map(_p).mask(untested, "–"), "Verdict": table["verdict"]}
 
 
 def _cell(figure: str, stars: str, verdict: str, against: bool) -> str:
@@ -119,12 +124,13 @@ def _hypotheses(results: Results) -> Iterator[View]:
         ("retrieval", found.retrieval, "share", "Votes won by the top n of {} against random candidates."),
     ):
         for method, rows in table.groupby("method"):
-            caption = f"{what.format(method)} {marks}"
-            yield View(name, f"{name}-{method}", caption, _grid(rows, column, share, 0.5))
+            yield View(
+                name, f"{name}-{method}", what.format(method), _grid(rows, column, share, 0.5), key=marks
+            )
     for (method, baseline), rows in found.contrasts.groupby(["method", "baseline"]):
-        caption = f"H4 for {method} against {baseline}: points of difference in consistent votes. {marks}"
+        caption = f"H4 for {method} against {baseline}: points of difference in consistent votes."
         grid = _grid(rows, "tested_difference", _points, 0)
-        yield View("contrasts", f"contrasts-{method}-vs-{baseline}", caption, grid)
+        yield View("contrasts", f"contrasts-{method}-vs-{baseline}", caption, grid, key=marks)
     agreement = found.agreement[found.agreement["votes"] > 0]
     columns = {
         "Query": agreement["query"],
@@ -158,7 +164,9 @@ def _truth(results: Results) -> Iterator[View]:
     yield View("ndcg", "comparisons", f"Differences in {measure}@k, paired by query.", columns)
     text = truth.text_agreement
     columns = {"Query": text["query"], "Spearman": text["spearman"].map(_decimal), **_tested(text)}
-    yield View("text", "text_agreement", "The crowd's order against the captions', within the pool.", columns)
+    yield View(
+        "text", "text_agreement", "The crowd's order against that of the captions, within the pool.", columns
+    )
 
     ranked = truth.ground_truth
     depth = max(3, 2 * _MOST_RANKED // max(2, ranked["query"].nunique()))

@@ -1,0 +1,65 @@
+import pytest
+
+from evalkit.files.rankings import read_queries, read_rankings, read_truth
+from evalkit_analysis.errors import EvalkitError
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text):
+        (tmp_path / "mine.txt").write_text(text, encoding="utf-8")
+        return tmp_path / "mine.txt"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "query,method,item,score\nq,mine,7,0.1\nq,mine,007,0.9\n",
+        "Query;Method;Item;Distance\nq;mine;7;2,5\nq;mine;007;0,5\n",
+        "query,item,rank\nq,7,2\nq,007,1\nq,007,1\n",
+        "query,item,rank,score\nq,7,2,0.1\nq,007,1,0.9\n",
+        "q Q0 7 1 0.1 mine\nq  Q0  007  2  0.9  mine\n",
+        "q\t0\t7\t2\t-3\tmine\nq\t0\t007\t1\t-1\tmine\n",
+    ],
+)
+def test_high_is_close_whatever_the_file_holds(file, text):
+    rankings = read_rankings(file(text)).sort_values("score", ascending=False)
+    assert rankings[["query", "method", "item"]].to_numpy().tolist() == [
+        ["q", "mine", "007"],
+        ["q", "mine", "7"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("query,item,rank,score\nq,a,1,0.1\nq,b,2,0.9\n", "opposite ways"),
+        ("query,item,score\nq,a,1\nq,a,2\n", "row 3.*Add a column 'method'"),
+        ("query,item,similar\nq,a,1\n", "no column 'score'"),
+        ("query,item,score\nq,a,\n", "row 2"),
+        ("q,m,a,1\nq,m,b,2\n", "no header"),
+    ],
+)
+def test_unsafe_rankings_are_refused(file, text, message):
+    with pytest.raises(EvalkitError, match=message):
+        read_rankings(file(text))
+
+
+def test_queries_have_empty_text_where_there_is_none(file):
+    assert read_queries(file("query,text\nq,red shoes\nr,\n")).to_numpy().tolist() == [
+        ["q", "", "red shoes"],
+        ["r", "", ""],
+    ]
+    with pytest.raises(EvalkitError, match="twice"):
+        read_queries(file("query,target\nq,a\nq,b\n"))
+
+
+def test_a_truth_is_qrels_or_a_table(file):
+    assert read_truth(file("q 0 a 3\nq 0 b 0\n")).to_dict("list") == {
+        "query": ["q", "q"],
+        "item": ["a", "b"],
+        "gain": [3, 0],
+    }
+    assert read_truth(file("item,rank\na,1\nb,2\n"))["score"].tolist() == [-1, -2]

@@ -1,0 +1,136 @@
+import hashlib
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evalkit.analyzing import analyze, score
+from evalkit.files.bundle import read_bundle, write_bundle
+from evalkit_analysis.errors import EvalkitError
+from evalkit_analysis.report.folder import write_report
+from evalkit_analysis.report.latex import escape
+from evalkit_analysis.results import evaluate
+from tests.report.kit import MARKER, QUICK, planted, study_evidence
+
+MARKUP = "=<script>alert(1)</script> 50% & $x_1$ 猫"
+COLUMNS = {
+    "agreement": "query method votes consistent share",
+    "rings": "query method top votes consistent share chi2 p_paper p p_adjusted verdict",
+    "contrasts": "query method baseline top difference p_paper p p_adjusted verdict",
+    "retrieval": "query method top share p p_adjusted verdict",
+    "preference": "method baseline share t p_paper p p_adjusted verdict",
+    "ground_truth": "query item score rank relevance",
+    "ndcg": "query method k ndcg",
+}
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    evidence = study_evidence(queries=("007", MARKUP), methods=("sharp", "../blunt"))
+    items = evidence.pools["item"]
+    features = pd.DataFrame(np.random.default_rng(0).normal(size=(len(items), 3)), index=items)
+    evidence = type(evidence)(**vars(evidence) | {"features": features})
+    write_report(evaluate(evidence, QUICK), folder / "report")
+    write_bundle(evidence, QUICK, folder / "bundle")
+    return folder
+
+
+def test_the_folder_has_every_table_and_each_figure_in_three_formats(written):
+    for name, columns in COLUMNS.items():
+        assert set(columns.split()) <= set(pd.read_csv(written / "report" / "tables" / f"{name}.csv"))
+    figures = "rings-sharp rings-sharp-paper rings-blunt contrasts-sharp-vs-blunt ndcg agreement-matrix"
+    for name in [*figures.split(), "human-vs-text", "queries-1"]:
+        for suffix, start in (("pdf", b"%PDF"), ("png", b"\x89PNG"), ("svg", b"<?xml")):
+            assert (written / "report" / "figures" / f"{name}.{suffix}").read_bytes().startswith(start)
+
+
+def test_the_bundle_alone_regenerates_every_byte(cli, written, tmp_path):
+    assert cli("analyze", "--votes", written / "bundle", "--out", tmp_path).startswith("SIMULATED")
+    before, after = contents(written / "report"), contents(tmp_path)
+    assert [name for name in {*before, *after} if before.get(name) != after.get(name)] == []
+    assert (
+        hashlib.sha256((written / "bundle" / "votes.csv").read_bytes()).hexdigest().encode()
+        in after["report.html"]
+    )
+
+
+def test_no_byte_holds_a_worker_id(written):
+    assert [name for name, content in contents(written).items() if MARKER.encode() in content] == []
+    assert read_bundle(written / "bundle")[0].votes["worker"].nunique() == 7
+
+
+def test_simulated_votes_are_stamped_on_the_page_and_on_all_that_can_leave_it(written):
+    for name, content in contents(written / "report").items():
+        assert b"SIMULATED" in content.upper() or not name.endswith((".html", ".svg", ".tex")), name
+
+
+def test_the_page_is_self_contained_and_keeps_text_as_text(written):
+    html = (written / "report" / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in html and "&lt;script&gt;" in html and "&lt;b&gt;both" in html
+    assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src="|href="|url\()(.{5})', html))
+    assert all(
+        fact in html
+        for fact in ("Dropped out", "12.34 USD", "56.78 USD", "Faster than 0.4 s", "With excluded")
+    )
+    assert "\n'=<script>" in (written / "report" / "tables" / "rings.csv").read_text(encoding="utf-8")
+    assert escape(r"[a] 50% & $x_1$ \input") == r"{[}a{]} 50\% \& \$x\_1\$ \textbackslash{}input"
+
+
+@pytest.mark.parametrize("width", [375, 1280])
+def test_the_page_is_accessible_and_fits_the_screen(written, page, width):
+    from axe_playwright_python.sync_playwright import Axe
+
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto((written / "report" / "report.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    if width > 1000:
+        found = Axe().run(page)
+        assert found.violations_count == 0, found.generate_snapshot()
+
+
+def test_a_bundle_from_a_later_version_or_no_bundle_is_refused(written, tmp_path):
+    with pytest.raises(EvalkitError, match=r"no bundle\.json"):
+        read_bundle(tmp_path)
+    index = (written / "bundle" / "bundle.json").read_bytes()
+    (tmp_path / "bundle.json").write_bytes(index.replace(b'"format": 1', b'"format": 2'))
+    with pytest.raises(EvalkitError, match="newer evalkit"):
+        read_bundle(tmp_path)
+
+
+def test_score_gives_the_reports_ndcg_from_its_truth_or_its_qrels(cli, tmp_path):
+    votes, rankings, _ = planted()
+    votes.to_csv(tmp_path / "votes.csv", index=False)
+    rankings[rankings["method"] == "blunt"].to_csv(run := tmp_path / "run.csv", index=False)
+    results = analyze(votes=tmp_path / "votes.csv", rankings=run, out=tmp_path, settings=QUICK.model_dump())
+    expected = results.tables["ndcg"].query("k == 5")["ndcg"].tolist()
+    for truth in (tmp_path, tmp_path / "tables" / "ground_truth.qrels"):
+        assert score(truth, run, ks=[5]).ndcg["ndcg"].tolist() == pytest.approx(expected, abs=1e-3)
+    assert f"{np.mean(expected):.3f}" in cli("score", "--truth", tmp_path, "--rankings", run, "-k", "5")
+    assert hashlib.sha256(run.read_bytes()).hexdigest() in results.report.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "--votes FILE"),
+        (["--votes", "absent.csv"], "no such file"),
+        (["--votes", "votes.csv", "--resamples", "1"], "resamples cannot be 1"),
+        (["--votes", "votes.csv", "--rings", "five"], "whole numbers"),
+        (["--votes", "votes.csv", "--column", "worker"], "ROLE=NAME"),
+        (["pets", "--rankings", "votes.csv"], "evalkit export pets"),
+    ],
+)
+def test_a_wrong_command_says_how_to_put_it_right(cli, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "votes.csv").write_text("left,right,winner\na,b,left\n")
+    assert message in cli("analyze", *arguments, fails=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["votes.csv"]

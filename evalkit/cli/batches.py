@@ -1,9 +1,9 @@
 """Commands that recruit and pay."""
 
-import time
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
+from time import sleep, strftime
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -113,13 +113,13 @@ def sync(study: str, watch: bool, dry_run: bool, file: Path) -> None:
     synced = batches.sync(study, file=file, dry_run=dry_run)
     _say(synced.sentences or ["Nothing to do."])
     while watch and synced.recruiting and not dry_run:
-        time.sleep(_WATCH_SECONDS)
+        sleep(_WATCH_SECONDS)
         try:
             shown, synced = synced.sentences, batches.sync(study, file=file)
         except EvalkitError as error:
-            click.echo(f"{time.strftime('%H:%M')} {error} (Still watching.)", err=True)
+            click.echo(f"{strftime('%H:%M')} {error} (Still watching.)", err=True)
         else:
-            _say(f"{time.strftime('%H:%M')} {said}" for said in synced.sentences if said not in shown)
+            _say(f"{strftime('%H:%M')} {said}" for said in synced.sentences if said not in shown)
 
 
 @click.command()

@@ -58,6 +58,7 @@ def quote(
     every = batches.list_batches(store, study.id) if study else []
     draft = every.pop() if every and every[-1].state == "draft" else None
     if draft:
+        batches.check_budget(every, terms.recruit, draft.committed)
         terms, places, cost = draft.terms, draft.places, draft.cost_per_place
         notes = [
             f"The launch of batch {draft.number} was interrupted. This finishes it as it was begun; "
@@ -88,8 +89,8 @@ def _clashes(every: Sequence[Batch], recruit: RecruitSettings) -> list[str]:
         "votes would mix. Give this one a new name.": any(
             other.sandbox != recruit.sandbox for other in earlier
         ),
-        "recruit.currency: earlier batches were paid in another currency, and a study has one budget. Change "
-        "it back.": any(other.reward and other.currency != recruit.currency for other in earlier),
+        "recruit.currency: earlier batches were paid in another currency, and a study has one budget. "
+        "Change it back.": any(other.reward and other.currency != recruit.currency for other in earlier),
     }
     return [fault for fault, present in found.items() if present]
 
@@ -102,8 +103,8 @@ def _price(every: Sequence[Batch], recruit: RecruitSettings, places: int) -> tup
     batches.check_budget(every, recruit, cost * places)
     if platform and (funds := platform.funds()) < cost * places:
         raise EvalkitError(
-            f"This costs {money(cost * places, recruit.currency)}, but the {NAMES[recruit.recruiter]} account "
-            f"holds {money(funds, recruit.currency)}. Add funds, or ask for fewer workers."
+            f"This costs {money(cost * places, recruit.currency)}, but the {NAMES[recruit.recruiter]} "
+            f"account holds {money(funds, recruit.currency)}. Add funds, or ask for fewer workers."
         )
     return cost, [f"The fees are an estimate. {missing}"] if missing else []
 
@@ -168,6 +169,12 @@ def tag(study: Launched, batch: Batch) -> str:
     return f"evalkit-{study.mark}-{batch.number}"
 
 
+def allowed_minutes(study: Launched, batch: Batch) -> int:
+    """Return the time that a platform gives a worker: at least Prolific's minimum, and longer than a hold."""
+    minutes = study.design.minutes(batch.terms)
+    return math.ceil(2 * minutes + max(2 + 2 * math.sqrt(minutes), batch.terms.hold_minutes))
+
+
 def _attempts(store: Store, batch: Batch, action: ledger.Action) -> list[ledger.Entry]:
     entries = ledger.entries(store, batch.study_id, batch_id=batch.id, assignment_id=None)
     return [entry for entry in entries if entry.action == action and entry.state != "failed"]
@@ -187,8 +194,7 @@ def _create(store: Store, study: Launched, batch: Batch, platform: Platform) -> 
         url=workers_link(study.name, batch),
         description=f"A research study of about {minutes} min. {study.design.instructions}",
         minutes=minutes,
-        # At least Prolific's minimum, and so long that a silent worker's hold ends before their place.
-        allowed_minutes=math.ceil(2 * minutes + max(2 + 2 * math.sqrt(minutes), batch.terms.hold_minutes)),
+        allowed_minutes=allowed_minutes(study, batch),
     )
     try:
         with booked(store, batch, ledger.Entry("create", target=Decimal(batch.places))):

@@ -7,7 +7,8 @@ from decimal import Decimal
 
 from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.progress import Progress
-from evalkit_hits.money.billing import Payment, Wishes, dues
+from evalkit_hits.money.accounts import Payment
+from evalkit_hits.money.billing import Wishes, dues
 from evalkit_hits.money.booking import booked, fingerprint
 from evalkit_hits.money.launching import tag
 from evalkit_hits.records import Launched
@@ -32,6 +33,8 @@ class Bill:
     payments: tuple[Payment, ...]
     owed: tuple[Payment, ...]
     confirmation: str
+    problems: tuple[str, ...]
+    """The batches that are left out, because their platform could not be asked."""
 
 
 @dataclass(frozen=True)
@@ -55,21 +58,23 @@ def _bill(store: Store, study: Launched, wishes: Wishes, *, until: int) -> Bill:
         for action in ("approve", "bonus", "by hand")
     )
     every = batches.list_batches(store, study.id)
-    if optional := [payment.entry.extra for payment in bonuses if payment.entry.bonus]:
+    if optional := [payment.entry.extra for payment in found.payments if payment.entry.bonus]:
         batches.check_budget(every, every[-1].terms.recruit, sum(optional, Decimal(0)))
     _check_funds(bonuses)
+    waiting = found.waiting and not found.payments
     sentences = [
+        *found.problems,
         *found.notes,
         _line("To approve", approvals),
         _line("To send as bonuses", bonuses),
         _line("To record as paid by you" if wishes.by_hand else "For you to pay", owed),
         "Once you have, run this again with --by-hand to record it." * bool(owed and not wishes.by_hand),
-        "Nothing is due." * (not found.payments),
+        "Nothing can be paid yet." if waiting else "Nothing is due." * (not found.payments),
     ]
     payments = (*approvals, *bonuses, *(owed if wishes.by_hand else ()))
     # The time is part of it, so that workers who finish while the bill is being read do not void it.
     confirmation = f"{until}-{fingerprint(study.mark, payments)}" if payments else ""
-    return Bill(tuple(filter(None, sentences)), payments, tuple(owed), confirmation)
+    return Bill(tuple(filter(None, sentences)), payments, tuple(owed), confirmation, tuple(found.problems))
 
 
 def _line(heading: str, payments: Sequence[Payment]) -> str:
@@ -104,7 +109,7 @@ def pay(store: Store, study: Launched, wishes: Wishes, *, confirmation: str, pro
                 "What is due is not what was confirmed, so nothing was paid. Ask for a new bill."
             )
         paid: list[Payment] = []
-        problems: list[str] = []
+        problems = list(due.problems)
         in_a_row = 0
         for at, payment in enumerate(due.payments):
             if in_a_row == _FAILURES_IN_A_ROW:

@@ -1,15 +1,16 @@
 """Keep a study's batches in step with their platforms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 
+from evalkit_analysis.errors import EvalkitError
 from evalkit_hits.money.booking import booked
 from evalkit_hits.money.launching import confirm_attempts, move
 from evalkit_hits.money.spending import spend
 from evalkit_hits.records import FINISHED, Assignment, Batch, BatchState, Launched
 from evalkit_hits.recruiters.address import check_address
-from evalkit_hits.recruiters.base import Platform, Submission
+from evalkit_hits.recruiters.base import Listing, Platform, Submission
 from evalkit_hits.recruiters.choose import platform_for
 from evalkit_hits.recruiters.prices import money
 from evalkit_hits.recruiters.settings import NAMES
@@ -49,61 +50,88 @@ def count_strays(batch: Batch, submissions: Sequence[Submission], work: Sequence
 
 def sync(store: Store, study: Launched, *, dry_run: bool) -> Synced:
     """Reopen what was given back, add places within the budget, and stop recruiting when it is time."""
+    said, problems = [], []
     with alone(store, study.id, "recruiting"):
-        said = [
-            f"Batch {batch.number}: {sentence}"
-            for batch in reversed(batches.list_batches(store, study.id))
-            if batch.state in ("open", "paused") and (platform := platform_for(batch.terms.recruit))
-            for sentence in _steps(store, study, batch, platform, dry_run)
-        ]
+        for batch in reversed(batches.list_batches(store, study.id)):
+            platform = platform_for(batch.terms.recruit)
+            if platform is None or batch.state == "draft" or "id" not in batch.remote:
+                continue
+            try:
+                for sentence in _Step(store, study, batch, platform, dry_run).run():
+                    said.append(f"Batch {batch.number}: {sentence}")
+            except EvalkitError as error:  # one platform's trouble must not hold up another's batch
+                (said if batch.state == "closed" else problems).append(f"Batch {batch.number}: {error}")
         every = batches.list_batches(store, study.id)
+    if problems:
+        raise EvalkitError("\n".join([*said, *problems]))
     summary = spend(store, study.id)
     recruiting = any(batch.recruiter != "local" and batch.state in ("open", "paused") for batch in every)
     return Synced(tuple(filter(None, [*said, summary.words, summary.stopped])), recruiting)
 
 
-def _steps(store: Store, study: Launched, batch: Batch, platform: Platform, dry_run: bool) -> Iterator[str]:
-    def did(done: str, would: str) -> str:
-        return f"would {would}" if dry_run else done
+@dataclass(frozen=True)
+class _Step:
+    """One sync of one batch. Its methods yield what they did."""
 
-    name = NAMES[batch.recruiter]
-    # Our records are read last, so whoever finishes meanwhile can only make us ask for too few places.
-    listing, submissions = platform.listing(batch), platform.submissions(batch)
-    work = reading.list_assignments(store, study.id)
-    gone = {each.id for each in submissions if each.state == "gone"}
-    if freed := sum(each.state == "active" and each.visitor.submission in gone for each in work):
-        if not dry_run:
-            states.release(store, batch, gone)
-        yield f"{did('reopened', 'reopen')} {freed:,} HIT{'s' * (freed > 1)} that workers gave back."
+    store: Store
+    study: Launched
+    batch: Batch
+    platform: Platform
+    dry_run: bool
 
-    progress = reading.progress(store, study.id)
-    used = sum(each.state in ("submitted", "approved", "rejected") for each in submissions)
-    # Adding places would set a study going again that someone has stopped on the platform's own site.
-    ended = listing.state == "stopped" and sum(each.state != "gone" for each in submissions) < listing.places
-    state: BatchState = (
-        "paused" if listing.state == "paused" else "open" if listing.state == "open" else batch.state
-    )
-    if state != batch.state:
-        yield f"it is {state} on {name}."
-    counted = replace(batch, remote={"strays": count_strays(batch, submissions, work)})
-    if not dry_run:
-        batches.update_batch(store, batch, state=state, remote=counted.remote)
-    reason = "no HIT is left" if progress.done >= progress.hits else f"it was stopped on {name}" * ended
-    if not reason and state == "open":
-        batch = batches.fit_places(store, study, counted, most=listing.most_places, dry_run=dry_run)
+    def run(self) -> Iterator[str]:
+        store, batch, name = self.store, self.batch, NAMES[self.batch.recruiter]
+        listing = self.platform.listing(batch)
+        # A full study cannot be paused or stopped, and starts again by itself when a place is given back.
+        if batch.state != "open" and listing.state == "open":
+            yield self._move(batch.state, f"it was recruiting again on {name}")
+        if batch.state == "closed":
+            return
+        # Our records are read last, so whoever finishes meanwhile can only make us ask for too few places.
+        submissions = self.platform.submissions(batch)
+        work = reading.list_assignments(store, self.study.id)
+        gone = {each.id for each in submissions if each.state == "gone"}
+        if freed := sum(each.state == "active" and each.visitor.submission in gone for each in work):
+            if not self.dry_run:
+                states.release(store, batch, gone)
+            yield f"{self._did('reopened', 'reopen')} {freed:,} HIT{'s' * (freed > 1)} given back."
+        strays = count_strays(batch, submissions, work)
+        if not self.dry_run:
+            batches.update_batch(store, batch, remote={"strays": strays})
+        progress = reading.progress(store, self.study.id)
+        if progress.done >= progress.hits:
+            yield self._move("closed", "no HIT is left")
+        elif listing.state == "stopped" and len(submissions) - len(gone) < listing.places:
+            yield self._move("closed", f"it was stopped on {name}")  # more places would start it again
+        elif batch.state == "open" and listing.state == "paused":
+            yield self._move("paused", f"it is paused or has expired on {name}")
+        elif batch.state == "open":
+            used = sum(each.state not in ("working", "gone") for each in submissions)
+            yield from self._fit(listing, used, strays)
+
+    def _fit(self, listing: Listing, used: int, strays: int) -> Iterator[str]:
+        """Leave as many places to fill on the platform as the study needs and can afford."""
+        store, recruit = self.store, self.batch.terms.recruit
+        batch = batches.fit_places(
+            store, self.study, self.batch, strays=strays, most=listing.most_places, dry_run=self.dry_run
+        )
         to_fill = batch.places - batch.finished
         if to_fill <= 0:
-            reason = "it can have no more places"
+            yield self._move("closed", "it can have no more places")
         elif (more := used + to_fill - listing.places) > 0:
-            if not dry_run:
-                check_address(study, batch.terms.recruit)
+            if not self.dry_run:
+                check_address(self.study, recruit)
                 with booked(store, batch, ledger.Entry("places", target=Decimal(listing.places + more))):
-                    platform.set_places(batch, listing.places + more)
-            cost = money(batch.cost_per_place * more, batch.terms.recruit.currency)
-            yield f"{did('added', 'add')} {more:,} place{'s' * (more > 1)} on {name}, for {cost}."
-        if not dry_run:
+                    self.platform.set_places(batch, listing.places + more)
+            cost = money(batch.cost_per_place * more, recruit.currency)
+            yield f"{self._did('added', 'add')} {more:,} place{'s' * (more > 1)}, for {cost}."
+        if not self.dry_run:
             confirm_attempts(store, batch, "places")
-    if reason:
-        if not dry_run:
-            move(store, study, batch, "closed")
-        yield f"{did('closed', 'close')}, because {reason}."
+
+    def _move(self, state: BatchState, reason: str) -> str:
+        if not self.dry_run:
+            move(self.store, self.study, self.batch, state)
+        return f"{self._did(state, f'be {state}')}, because {reason}."
+
+    def _did(self, done: str, would: str) -> str:
+        return f"would {would}" if self.dry_run else done

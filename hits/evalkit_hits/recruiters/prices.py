@@ -9,7 +9,7 @@ CENT = Decimal("0.01")
 MTURK_LARGE_HIT = 10
 """From this many assignments MTurk's fee doubles, and a smaller HIT cannot grow to it."""
 
-_PROLIFIC_FEE = Decimal("42.8")
+_FEES = {"local": Decimal(0), "mturk": Decimal(20), "prolific": Decimal("42.8")}
 _PROLIFIC_HOURLY = {"GBP": Decimal(6), "USD": Decimal(8)}
 
 
@@ -38,7 +38,7 @@ def fair_hourly(recruit: RecruitSettings) -> Decimal:
 
 def with_fee(recruit: RecruitSettings, amount: Decimal) -> Decimal:
     """Add to a payment the recruiter's ordinary fee."""
-    usual = {"local": 0, "mturk": 20, "prolific": _PROLIFIC_FEE}[recruit.recruiter]
+    usual = _FEES[recruit.recruiter]
     percent = usual if recruit.fee_percent is None or recruit.recruiter == "mturk" else recruit.fee_percent
     return amount + round_up(amount * percent / 100)
 

@@ -16,13 +16,13 @@ class MTurkSettings(Settings):
     """Who may take the HIT, and whether it is real."""
 
     production: bool = False
-    lifetime_days: int = Field(7, ge=1, le=365)
-    countries: tuple[Annotated[str, Field(pattern=r"^[A-Z]{2}$")], ...] = Field((), max_length=30)
-    min_approval: int = Field(0, ge=0, le=100)
+    lifetime_days: int = Field(default=7, ge=1, le=365)
+    countries: tuple[Annotated[str, Field(pattern=r"^[A-Z]{2}$")], ...] = Field(default=(), max_length=30)
+    min_approval: int = Field(default=0, ge=0, le=100)
     min_hits: NonNegativeInt = 0
     adults: bool = False
     masters: bool = False
-    qualifications: tuple[str, ...] = Field((), max_length=5)
+    qualifications: tuple[str, ...] = Field(default=(), max_length=5)
 
 
 class Range(Settings):
@@ -35,7 +35,7 @@ class Range(Settings):
 class ProlificSettings(Settings):
     """Where the study is filed, and who may take it. ``filters`` are by Prolific's filter id."""
 
-    project: str = Field("", pattern=r"^[0-9A-Za-z]*$")
+    project: str = Field(default="", pattern=r"^[0-9A-Za-z]*$")
     devices: tuple[Literal["desktop", "tablet", "mobile"], ...] = ()
     filters: dict[str, tuple[str, ...] | Range] = Field(default_factory=dict)
 
@@ -45,12 +45,12 @@ class RecruitSettings(Settings):
 
     recruiter: Literal["local", "mturk", "prolific"] = "local"
     reward: Amount = Decimal(0)
-    currency: str = Field("USD", pattern=r"^[A-Z]{3}$")
+    currency: str = Field(default="USD", pattern=r"^[A-Z]{3}$")
     budget: Amount | None = None
     min_hourly: Amount | None = None
-    fee_percent: Decimal | None = Field(None, ge=0, le=100)
+    fee_percent: Decimal | None = Field(default=None, ge=0, le=100)
     public_url: str = ""
-    id_parameter: str = Field("worker", pattern=r"^[\w.\-]+$")
+    id_parameter: str = Field(default="worker", pattern=r"^[\w.\-]+$")
     completion_url: str = ""
     mturk: MTurkSettings = Field(default_factory=MTurkSettings)
     prolific: ProlificSettings = Field(default_factory=ProlificSettings)

@@ -204,13 +204,15 @@ def update_batch(
         return read_batches(connection, batch.study_id)[batch.number - 1]
 
 
-def fit_places(store: Store, study: Launched, batch: Batch, *, most: int | None, dry_run: bool) -> Batch:
+def fit_places(
+    store: Store, study: Launched, batch: Batch, *, strays: int, most: int | None, dry_run: bool
+) -> Batch:
     """Give a batch the places that the study lacks, as far as the budget goes, or take away those past it.
 
-    Of ``batch`` only ``remote["strays"]`` need be current. ``most`` is the platform's limit, if it has one.
+    ``strays`` counts submissions with no finished HIT, and ``most`` is the platform's limit, if it has one.
     """
     with store.writing(study.id) as connection:
-        every, strays = read_batches(connection, study.id), batch.remote.get("strays", 0)
+        every = read_batches(connection, study.id)
         now = every[batch.number - 1]
         now = every[batch.number - 1] = replace(now, remote={**now.remote, "strays": strays})
         places = now.places + min(_shortfall(connection, study, 0), room(every, now))

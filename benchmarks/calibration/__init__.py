@@ -10,7 +10,7 @@ from multiprocessing import get_context
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration import cases
+from benchmarks.calibration import cases, planning
 from benchmarks.calibration.cases import COVERAGE, FALSE, POWER, Result
 from benchmarks.measure import DATA, Comparison, higher, lower
 from evalkit_analysis.inference.verdicts import LEVEL
@@ -18,15 +18,15 @@ from evalkit_analysis.seeds import generator
 
 # Each case, its number of studies, and how many of those also have their queries tested one by one.
 _CASES = (
-    (cases.random_ranking, 500, 84),
-    (cases.shuffled_top, 500, 84),
-    (cases.equal_methods, 500, 84),
-    (cases.random_beside_good, 500, 84),
-    (cases.planted_order, 170, 84),
-    (cases.planted_retrieval, 84, 84),
-    (cases.shoes, 500, 84),
+    (cases.random_ranking, 500, 168),
+    (cases.shuffled_top, 500, 168),
+    (cases.equal_methods, 500, 168),
+    (cases.random_beside_good, 500, 168),
+    (cases.planted_order, 340, 168),
+    (cases.planted_retrieval, 168, 168),
+    (cases.shoes, 500, 168),
     (cases.search, 1000, 0),
-    (cases.adaptive_votes, 300, 300),
+    (cases.adaptive_votes, 260, 260),
 )
 
 
@@ -35,6 +35,9 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         for case, studies, tested in _CASES:
             if case is not cases.shoes or DATA.is_dir():
                 yield from case_rows(case, 2 if quick else studies, tested, processes.map)
+        for design in planning.DESIGNS:
+            yield from planning.design_rows(design, 2 if quick else 800, 200, processes.map)
+        yield from planning.search_rows(2 if quick else 1000, processes.map)
 
 
 def case_rows(case, studies: int, tested: int, spread=map) -> Iterator[Comparison]:

@@ -21,6 +21,7 @@ from evalkit_analysis.truth.scoring import score_rankings
 TOPS = np.array(AnalysisSettings().rings, float)
 FALSE, POWER, WEAK, COVERAGE = "false positives", "power", "power (no target)", "coverage"
 _NO_INTERVALS = AnalysisSettings(resamples=20)  # the comparison over queries uses no resamples
+_RETRIEVED_SPREAD = 0.74  # the truth's standard deviation in the top 40 of a method with noise 1
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,7 @@ def _within_pool(**noise):
 
     def reorder(truth, retrieved, rng):
         below = np.where(np.arange(len(truth)) < retrieved, 0, -100)
-        return {
-            name: score + below
-            for name, score in noisy(**noise)(truth / truth[:retrieved].std(), rng).items()
-        }
+        return {name: score + below for name, score in noisy(**noise)(truth / _RETRIEVED_SPREAD, rng).items()}
 
     return reorder
 
@@ -176,7 +174,7 @@ def _shoe_truth():
 def shoes(rng, seed, each):
     """Real votes. A method is the real cosine with the photos relabelled, the same way in every query."""
     votes, cosine = _shoes()
-    queries, items = rng.choice(len(cosine), 12, replace=False), np.arange(len(cosine))
+    queries, items = rng.choice(len(cosine), 6, replace=False), np.arange(len(cosine))
     rankings = [
         pd.DataFrame(
             {

@@ -65,7 +65,7 @@ def pair_study(
     pickers: Callable[[np.ndarray, np.random.Generator], Scores],
     *,
     reorder: Callable[[np.ndarray, int, np.random.Generator], Scores] | None = None,
-    queries: int = 12,
+    queries: int = 6,
     workers: int = 100,
     per_hit: int = 100,
     retrieved: int = 40,
@@ -96,9 +96,9 @@ def pair_study(
         pools.append((query, members, np.arange(len(members)) < pool.retrieved))
         rankings += [(query, at, members, score) for at, score in enumerate(scores.values())]
     return Evidence(
-        votes=_table(votes, query=None, left=None, right=None, winner=("right", "left"), worker=None),
-        rankings=_table(rankings, query=None, method=list(scores), item=None, score=float),
-        pools=_table(pools, query=None, item=None, retrieved=bool),
+        votes=table_of(votes, query=None, left=None, right=None, winner=("right", "left"), worker=None),
+        rankings=table_of(rankings, query=None, method=list(scores), item=None, score=float),
+        pools=table_of(pools, query=None, item=None, retrieved=bool),
         study=StudyFacts("simulated", "similarity", True, collect is not balanced, tuple(picking)),
     )
 
@@ -119,7 +119,7 @@ def search_study(
     ahead = lead + rng.normal(0, by_query, queries)[query] + rng.normal(0, by_worker, workers)[worker]
     chose = draw_workers(workers, rng).choose_left(worker, ahead * (left - right), rng)
     sides = ("base", "new")
-    votes = _table(
+    votes = table_of(
         [(query, left, right, chose, worker)],
         query=None,
         left=sides,
@@ -130,7 +130,7 @@ def search_study(
     return Evidence(votes, study=StudyFacts("simulated", "search", True))
 
 
-def _table(parts: Sequence[tuple], **columns) -> pd.DataFrame:
+def table_of(parts: Sequence[tuple], **columns) -> pd.DataFrame:
     """Stack arrays into a table. Each column is given a type, the names for its codes, or None for ids."""
     stacked = map(np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True))
     table = {}

@@ -51,7 +51,7 @@ def measure(
     summaries: dict[tuple[str, str, str], Summary] = {}
     workers: dict[str, int] = {}
     images: dict[str, int] = {}
-    for query, ballot, scores in _queries(evidence, rankings, methods, progress):
+    for query, ballot, scores in each_query(evidence, rankings, methods, progress):
         worker_codes, image_codes = _codes(ballot.workers, workers), _codes(ballot.items, images)
         for rows in query_rows(ballot, scores, pairs, pickers, settings):
             families[rows.hypothesis].append((query, rows))
@@ -60,7 +60,7 @@ def measure(
     return Measured(families, summaries, pickers, len(workers))
 
 
-def _queries(
+def each_query(
     evidence: Evidence, rankings: pd.DataFrame, methods: Sequence[str], progress: Progress
 ) -> Iterator[tuple[str, Ballot, dict[str, Floats]]]:
     """Yield each query that has votes or a pool, with each method's scores for its candidates."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from evalkit_analysis.inference.across import Mean, mean_over_queries
@@ -13,6 +14,20 @@ from evalkit_analysis.inference.summary import Overlap
 
 NOBODY = -1
 """The worker code of a vote with no id."""
+
+
+def meetings(
+    votes: pd.DataFrame, method: str, baseline: str
+) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """Return the votes between two methods as query codes, worker codes and the first method's share."""
+    on_left = ((votes["left"] == method) & (votes["right"] == baseline)).to_numpy()
+    met = on_left | ((votes["left"] == baseline) & (votes["right"] == method)).to_numpy()
+    left_won = (votes["winner"] == "left").to_numpy(float) + (votes["winner"] == "tie").to_numpy(float) / 2
+    worker = np.full(len(votes), NOBODY)
+    if "worker" in votes:
+        worker = pd.factorize(votes["worker"].mask(votes["worker"] == ""), sort=True)[0]
+    query = pd.factorize(votes["query"], sort=True)[0]
+    return query[met], worker[met], np.where(on_left, left_won, 1 - left_won)[met]
 
 
 def preferred_share(query: NDArray[np.intp], worker: NDArray[np.intp], won: Floats) -> Mean:

@@ -98,7 +98,7 @@ def _method(ballot: Ballot, name: str, score: Floats, tops: Floats, settings: An
     place, ranks_any = places(score), not np.isnan(score).all()
     nearer = np.sign(place.above[ballot.second] - place.above[ballot.first])
     agrees = 0.5 + nearer * (ballot.outcome - 0.5)
-    weights = ring_weights(place, ballot.first, ballot.second, tops, settings.ring_rule) * ranks_any
+    weights = ring_weights(place, ballot.first, ballot.second, tops, settings.ring_rule).T * ranks_any
     ring = shares(ballot, agrees, weights)
     among = ballot.extras == 0
     tested = ring if among.all() else shares(ballot, agrees, weights * among[:, None])
@@ -145,8 +145,8 @@ def _rings(
     test = order_test(
         ballot.wins, ballot.retrieved, method.place, tops, settings.ring_rule, seed=settings.seed
     )
-    shared = method.name in pickers and len(pickers) > 1
-    own = own_evidence(ballot.wins, ballot.retrieved, method.place, len(pickers)) if shared else None
+    shared, net = method.name in pickers and len(pickers) > 1, ballot.wins - ballot.wins.T
+    own = float(own_evidence(net, ballot.retrieved, method.place, len(pickers))) if shared else None
     return Rows("H2/H3", method.name, "", columns, effect, tested.votes > 0, test, own_evidence=own)
 
 

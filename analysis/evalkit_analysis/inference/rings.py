@@ -49,10 +49,8 @@ def places(scores: Floats) -> Places:
 def ring_weights(
     place: Places, first: NDArray[np.intp], second: NDArray[np.intp], tops: Floats, rule: Rule
 ) -> Floats:
-    """Return how much of a vote on each pair counts in each ring, as (pairs, rings)."""
+    """Return how much of a vote on each pair counts in each ring, as (rings, pairs, any further axes)."""
     inside = place.inside(tops)
-    combine = np.maximum if rule == "either" else np.minimum
-    weights: Floats = combine(inside[:, first], inside[:, second])
-    level = np.flatnonzero(place.above[first] == place.above[second])
-    weights[:, level] = place.tie_weight(inside, rule)[:, first[level]]
-    return weights.T
+    apart = (np.maximum if rule == "either" else np.minimum)(inside[:, first], inside[:, second])
+    level = place.above[first] == place.above[second]
+    return np.where(level, place.tie_weight(inside, rule)[:, first], apart) if level.any() else apart

@@ -10,7 +10,7 @@ import pandas as pd
 
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.inference.measure import measure
-from evalkit_analysis.inference.preference import NOBODY, preference_row
+from evalkit_analysis.inference.preference import meetings, preference_row
 from evalkit_analysis.inference.query import ring_tops
 from evalkit_analysis.inference.sentences import sentence
 from evalkit_analysis.inference.shared_pool import EXPLAINED
@@ -140,18 +140,11 @@ def _overall(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
 
 
 def _preferences(evidence: Evidence, settings: AnalysisSettings) -> Inference:
-    votes = evidence.votes
-    left, right = votes["left"].to_numpy(object), votes["right"].to_numpy(object)
-    left_won = (votes["winner"] == "left").to_numpy(float) + (votes["winner"] == "tie").to_numpy(float) / 2
-    query = pd.factorize(votes["query"], sort=True)[0]
-    worker = np.full(len(votes), NOBODY)
-    if "worker" in votes:
-        worker = pd.factorize(votes["worker"].mask(votes["worker"] == ""), sort=True)[0]
-    rows = []
-    for method, baseline in method_pairs([*pd.unique(left), *pd.unique(right)], settings.baseline):
-        on_left = (left == method) & (right == baseline)
-        met = on_left | (left == baseline) & (right == method)
-        row = preference_row(query[met], worker[met], np.where(on_left, left_won, 1 - left_won)[met])
+    votes, rows = evidence.votes, []
+    for method, baseline in method_pairs(
+        [*votes["left"].unique(), *votes["right"].unique()], settings.baseline
+    ):
+        row = preference_row(*meetings(votes, method, baseline))
         rows.append(
             {
                 "hypothesis": "H1",
@@ -161,10 +154,10 @@ def _preferences(evidence: Evidence, settings: AnalysisSettings) -> Inference:
                 **row,
                 "effect": row["share"],
             }
-            | {"queries_for": 0, "queries_against": 0, "withheld": "" if met.any() else NO_VOTES}
+            | {"queries_for": 0, "queries_against": 0, "withheld": "" if row["votes"] else NO_VOTES}
         )
     overall = _overall(rows)
-    notes = tuple(_notes(evidence, int(worker.max(initial=NOBODY)) + 1, 0))
+    notes = tuple(_notes(evidence, max((row["workers"] for row in rows), default=0), 0))
     return Inference(
         preference=table("preference", rows), across=table("across", rows), overall=overall, notes=notes
     )

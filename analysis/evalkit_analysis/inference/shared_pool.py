@@ -19,23 +19,25 @@ def own_depth(retrieved: int, pickers: int) -> int:
     return max(retrieved // pickers, 1)
 
 
-def own_evidence(wins: Floats, retrieved: NDArray[np.bool_], place: Places, pickers: int) -> float:
+def own_evidence(net: Floats, retrieved: NDArray[np.bool_], place: Places, pickers: int) -> Floats:
     """Return a z-score for the method's order: standard normal for a random ranking, whatever its rivals.
 
     It relates rank to net wins within two groups: the method's own picks together with the random
     candidates, and the rest. Its variance is the exact one under shuffles within each group.
+    ``net[..., i, j]`` is the votes for i over j less those for j over i.
     """
     own = (place.above < own_depth(int(retrieved.sum()), pickers)) | ~retrieved
-    total = variance = 0.0
+    total, variance = np.zeros((2, *net.shape[:-2]))
     for group in (own, ~own):
         if group.sum() > 1:
-            net = (wins - wins.T)[np.ix_(group, group)].sum(axis=1)
+            totals = (net @ group.astype(net.dtype))[..., group]
             nearness = place.ranks[group].mean() - place.ranks[group]
-            total += float(nearness @ net)
-            variance += float((nearness @ nearness) * (net @ net) / (len(net) - 1))
-    return total / variance**0.5 if variance else 0.0
+            total = total + totals @ nearness
+            variance = variance + (nearness @ nearness) * (totals**2).sum(axis=-1) / (len(nearness) - 1)
+    score: Floats = total / np.sqrt(np.maximum(variance, 1e-12))
+    return score
 
 
-def least_p(evidence: float, lead: ArrayLike) -> NDArray[np.float64]:
+def least_p(evidence: ArrayLike, lead: ArrayLike) -> NDArray[np.float64]:
     """Return the p-value that `own_evidence` supports for effects whose direction is the sign of ``lead``."""
-    return np.minimum(2 * np.asarray(ndtr(-evidence * np.sign(lead)), np.float64), 1)
+    return np.minimum(2 * np.asarray(ndtr(-np.sign(lead) * np.asarray(evidence)), np.float64), 1)

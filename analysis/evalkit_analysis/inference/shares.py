@@ -77,25 +77,28 @@ def _effect(ballot: Ballot, share: Floats, part: Floats, pull: Floats) -> Effect
 
     Two votes may covary when they have a candidate or a worker in common. Summing by each kind of cluster
     counts some terms more than once, and those are taken off again. Each cluster's sum is inflated for its
-    leverage (candidates as in the jackknife, workers as in HC2), and the degrees of freedom follow the
-    leverages: a top 5 rests on five images, however many votes they got.
+    leverage: workers as in HC2, candidates midway between HC2 and HC3, which calibrates best. The degrees of
+    freedom count the clusters that carry the weight or the variance, whichever are fewer: a top 5 rests on
+    five images, however many votes they got.
     """
     by_item, by_worker = ballot.by_item @ pull, ballot.by_worker @ pull
     item_part, worker_part = ballot.by_item @ part, ballot.by_worker @ part
     squares = pull**2
     pairs = ((ballot.by_pair @ pull) ** 2).sum(axis=0)
-    items = np.maximum(_inflated(by_item, item_part, power=2) - pairs, pairs)
-    workers = _inflated(by_worker, worker_part, power=1)
+    inflated = _inflated(by_item, item_part, power=1.5)
+    items = np.maximum((inflated**2).sum(axis=0) - pairs, pairs)
+    workers = (_inflated(by_worker, worker_part, power=1) ** 2).sum(axis=0)
     repeated = workers - ballot.by_worker.sum(axis=0) @ squares
     variance = np.maximum(items + np.maximum(repeated, 0), ballot.count @ squares)
 
-    item_freedom = np.maximum(effective_count(item_part) - 1, 1)
+    candidates = np.maximum(effective_count(item_part), 2)
+    item_freedom = np.minimum(candidates - 1, np.maximum(effective_count(inflated) - 1, 2))
     worker_freedom = np.maximum(effective_count(worker_part) - 1, 1)
     doubt = items**2 / item_freedom + np.where(repeated > 0, workers**2 / worker_freedom, 0)
     varies = variance > _TINY**2
-    freedom = np.where(varies, np.maximum(variance**2 / np.maximum(doubt, _TINY**5), 1), item_freedom)
+    freedom = np.where(varies, np.maximum(variance**2 / np.maximum(doubt, _TINY**5), 1), candidates - 1)
     # Unanimous votes show no variance, so each candidate stands for one observation.
-    size = np.where(varies, share * (1 - share) / np.maximum(variance, _TINY**2), item_freedom + 1)
+    size = np.where(varies, share * (1 - share) / np.maximum(variance, _TINY**2), candidates)
     prior = stdtrit(freedom, 0.975) ** 2 / np.maximum(size, _TINY)
     middle = (share + prior / 2) / (1 + prior)
     reach = np.sqrt(prior * np.maximum(share * (1 - share), 0) + prior**2 / 4) / (1 + prior)
@@ -107,6 +110,5 @@ def _effect(ballot: Ballot, share: Floats, part: Floats, pull: Floats) -> Effect
     return Effect(share, low, high, by_worker, by_item)
 
 
-def _inflated(sums: Floats, leverage: Floats, *, power: int) -> Floats:
-    total: Floats = (sums**2 / np.maximum(1 - leverage, 1e-3) ** power).sum(axis=0)
-    return total
+def _inflated(sums: Floats, leverage: Floats, *, power: float) -> Floats:
+    return sums / np.maximum(1 - leverage, 1e-3) ** (power / 2)

@@ -1,0 +1,175 @@
+"""The planner's predicted power beside what full simulated studies of the same design then show."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from PIL import Image
+from scipy.special import ndtri
+from scipy.stats import rankdata
+from threadpoolctl import threadpool_limits
+
+from benchmarks.calibration.studies import adaptive, balanced, search_study, table_of
+from benchmarks.measure import Comparison, lower
+from evalkit.planning.inputs import blank_evidence
+from evalkit.planning.plan import plan_study
+from evalkit.studies.freezing import prepare
+from evalkit.studies.project import load_project
+from evalkit_analysis.crowd import draw_workers
+from evalkit_analysis.evidence import Evidence, StudyFacts
+from evalkit_analysis.inference.measure import measure
+from evalkit_analysis.inference.run import infer
+from evalkit_analysis.inference.tables import TABLE_OF, no_effect
+from evalkit_analysis.inference.verdicts import LEVEL, benjamini_hochberg
+from evalkit_analysis.seeds import generator
+from evalkit_analysis.settings import AnalysisSettings
+
+_ALIKE = {"base": 0.5, "new": 0.5}
+# Each design with the methods' agreement, chosen so that most powers lie well between 0 and 1.
+DESIGNS = {
+    "one method, 6 queries × 10 workers": ({"queries": 6, "workers": 10}, {"only": 0.45}),
+    "two methods, 6 queries × 20 workers": (
+        {"queries": 6, "workers": 20, "methods": _ALIKE},
+        {"base": 0.35, "new": 0.7},
+    ),
+    "adaptive, 5 queries × 6 workers": ({"queries": 5, "workers": 6, "adaptive": True}, {"only": 0.6}),
+}
+
+
+def write_study(folder: Path, *, queries: int = 12, items: int = 300, methods=None, **settings) -> Path:
+    """Write a study named ``s`` whose ``methods`` see a hidden order through noise, and return its file."""
+    rng = np.random.default_rng(0)
+    (folder / "images").mkdir(parents=True)
+    for item in range(items):
+        Image.new("RGB", (8, 8), (item % 256, item // 256, 0)).save(folder / "images" / f"{item}.png")
+    parts = []
+    for query in range(queries):
+        order = rng.normal(size=items)
+        for name, noise in (methods or {"only": 1}).items():
+            score = order + noise * rng.normal(size=items)
+            parts.append(pd.DataFrame({"query": query, "method": name, "item": range(items), "score": score}))
+    pd.concat(parts).to_csv(folder / "rankings.csv", index=False)
+    study = {"task": "similarity", "images": "images", "rankings": "rankings.csv", **settings}
+    (folder / "experiments.yaml").write_text(yaml.safe_dump({"studies": {"s": study}}))
+    return folder / "experiments.yaml"
+
+
+def blank_study(file: Path) -> Evidence:
+    """Return the pools and rankings that the product draws for the study in a file."""
+    project = load_project(file)
+    with project.store() as store:
+        prepared = prepare(project, store, "s")
+        facts = StudyFacts("s", "similarity", True, bool(prepared.study.adaptive), prepared.design.pool_from)
+        return replace(blank_evidence(prepared, store), study=facts)
+
+
+def voted(blank: Evidence, agreement, workers: int, rng: np.random.Generator) -> Evidence:
+    """Have a crowd vote, pair by pair, whose order has the given correlation with each method's."""
+    pools = {query: items.to_numpy(int) for query, items in blank.pools.groupby("query")["item"]}
+    scores = dict(
+        zip(
+            zip(*(blank.rankings[key].tolist() for key in ("query", "method", "item")), strict=True),
+            blank.rankings["score"],
+            strict=True,
+        )
+    )
+    nearness = {}
+    for query, items in pools.items():
+        ranks = rankdata(
+            [[scores[query, method, str(item)] for item in items] for method in agreement], axis=1
+        )
+        normal = ndtri(ranks / (len(items) + 1))
+        nearness[query] = normal / normal.std(axis=1, keepdims=True)
+    wanted = np.array(list(agreement.values()))
+    slopes = np.linalg.solve(
+        np.mean([each @ each.T / each.shape[1] for each in nearness.values()], axis=0), wanted
+    )
+    crowd, collect, votes = draw_workers(workers, rng), adaptive if blank.study.adaptive else balanced, []
+    for query, items in pools.items():
+        truth = slopes @ nearness[query] + np.sqrt(1 - slopes @ wanted) * rng.normal(size=len(items))
+        left, right, worker, chose = collect(truth, crowd, rng.permutation(workers), 100, rng)
+        votes.append((int(query), items[left], items[right], chose, worker))
+    return replace(
+        blank, votes=table_of(votes, query=None, left=None, right=None, winner=("right", "left"), worker=None)
+    )
+
+
+def _one_study(blank: Evidence, agreement, workers: int, tested: int, seed: int) -> dict:
+    """Return, by (scope, hypothesis, method), how often each ring got a verdict in favour."""
+    settings, found = AnalysisSettings(seed=seed), {}
+    with threadpool_limits(1):
+        evidence = voted(blank, agreement, workers, generator(seed, "planned"))
+        summaries = measure(evidence, evidence.rankings, settings).summaries
+        inference = infer(evidence, settings) if seed < tested else None
+    for hypothesis in ("H2/H3", "retrieval", "H4"):
+        means = {key[1]: list(summary.means()) for key, summary in summaries.items() if key[0] == hypothesis}
+        adjusted = benjamini_hochberg(np.array([[mean.p for mean in rings] for rings in means.values()]).T)
+        for at, (method, rings) in enumerate(means.items()):
+            ahead = np.array([mean.effect for mean in rings]) > no_effect(hypothesis)
+            found["overall", hypothesis, method] = (adjusted[:, at] <= LEVEL) & ahead
+            if inference:
+                rows = getattr(inference, TABLE_OF[hypothesis])
+                wins = rows.loc[rows["method"] == method, "verdict"].isin(["consistent", "better"])
+                found["each", hypothesis, method] = wins.to_numpy().reshape(-1, len(rings)).mean(axis=0)
+    return found
+
+
+def design_rows(name: str, studies: int, tested: int, spread=map) -> Iterator[Comparison]:
+    """Compare every hypothesis, method and ring of one design. A row shows the widest gap, in points."""
+    design, agreement = DESIGNS[name]
+    with tempfile.TemporaryDirectory() as folder:
+        file = write_study(Path(folder), quality=False, **design)
+        blank, assumed = (
+            blank_study(file),
+            dict(zip(("agreement", "baseline_agreement"), reversed(agreement.values()), strict=False)),
+        )
+        plans = {"assumed effect": plan_study("s", file=file, **assumed)}
+        if not blank.study.adaptive:
+            # A small pilot's own sampling error would swamp the planner's, so this one is large.
+            many = blank_study(write_study(Path(folder) / "pilot", **design | {"queries": 400}))
+            plans["from a pilot"] = plan_study(
+                "s", file=file, pilot=voted(many, agreement, 20, generator(0, name))
+            )
+    shown = list(spread(partial(_one_study, blank, agreement, design["workers"], tested), range(studies)))
+    for source, plan in plans.items():
+        power = plan.power[
+            (plan.power["queries"] == design["queries"]) & (plan.power["workers"] == design["workers"])
+        ]
+        for scope, words in (("each", "each query"), ("overall", "across queries")):
+            gaps = []
+            for key, rows in power.groupby(["hypothesis", "method"]):
+                actual = np.mean([study[scope, *key] for study in shown if (scope, *key) in study], axis=0)
+                gaps += [
+                    (abs(said - seen), said, seen, key[0], top)
+                    for said, seen, top in zip(rows[scope], actual, rows["top"], strict=True)
+                ]
+            gap, said, seen, hypothesis, top = max(gaps)
+            note = f"mean gap {100 * np.mean([row[0] for row in gaps]):.1f}; "
+            note += f"{hypothesis} top {top}: planned {said:.3f}, shown {seen:.3f}"
+            yield lower(f"plan, {words}: {name}, {source}", 100 * gap, 5, unit="points", note=note)
+
+
+def _search_verdict(queries: int, workers: int, seed: int) -> bool:
+    evidence = search_study(generator(seed, "planned"), lead=0.7, queries=queries, workers=workers)
+    return infer(evidence, AnalysisSettings()).overall["verdict"].iloc[0] == "better"
+
+
+def search_rows(studies: int, spread=map) -> Iterator[Comparison]:
+    """Plan a search study from a large pilot, and run it at three sizes."""
+    pilot = search_study(generator(0, "pilot"), lead=0.7, queries=1500, workers=600)
+    with tempfile.TemporaryDirectory() as folder:
+        sizes = plan_study(
+            "s", file=write_study(Path(folder), task="search", methods=_ALIKE), pilot=pilot
+        ).sizes
+    for queries, workers in ((12, 20), (32, 10), (32, 35)):
+        said = sizes.set_index(["queries", "workers"]).loc[(queries, workers), "H1"]
+        seen = np.mean(list(spread(partial(_search_verdict, queries, workers), range(studies))))
+        name = f"plan, H1: {queries} queries × {workers} workers, from a pilot"
+        yield lower(
+            name, 100 * abs(said - seen), 5, unit="points", note=f"planned {said:.3f}, shown {seen:.3f}"
+        )

@@ -137,7 +137,7 @@ def read_bytes(location: Location) -> bytes:
 
 
 def open_image(location: Location, *, data: bytes | None = None, size: int | None = None) -> Image.Image:
-    """Decode an image to upright RGB on white, at most ``size`` pixels a side. ``data`` saves a second read."""
+    """Decode an image, or its ``data`` if already read, to upright RGB of at most ``size`` pixels a side."""
     too_large = EvalkitError(f"{location}: the image has over {MAX_PIXELS:,} pixels. Scale it down.")
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):

@@ -91,8 +91,8 @@ def _queries(
         if study.task == "search":
             query = _lists(study, ranked, draft)
         else:
-            by_text = ranked.text_similarity is not None and not study.pool.method
-            pool_from = () if by_text else (study.pool.method,) if study.pool.method in methods else methods  # type: ignore[assignment]
+            in_turn = methods if ranked.text_similarity is None else ()
+            pool_from = tuple(method for method in methods if method == study.pool.method) or in_turn
             query = _pool(study, ranked, images, pool_from, draft)
             if query.retrieved < 2:
                 draft.problems.append(

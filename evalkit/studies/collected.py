@@ -56,8 +56,9 @@ def _evidence(store: Store, study: Launched, settings: Study, *, simulated: bool
         reasons = Counter(assignment.reason for assignment in assignments if assignment.reason)
         why = "; ".join(f"{count} for {reason}" for reason, count in reasons.most_common())
         raise EvalkitError(
-            f"Every finished HIT of {study.name} was excluded by its quality rules ({why}), so there is nothing to "
-            "analyse yet. Collect more, or for a trial run start a new study with `quality: false`."
+            f"Every finished HIT of {study.name} was excluded by its quality rules ({why}), "
+            "so there is nothing to analyse yet. Collect more, or for a trial run start a new study with "
+            "`quality: false`."
         )
     features = None
     if settings.item_features:

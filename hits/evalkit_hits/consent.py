@@ -7,7 +7,7 @@ from evalkit_hits.settings import Terms
 
 
 def consent_text(design: Design, terms: Terms) -> list[str]:
-    """Return the form's paragraphs: the researcher's own words, then the task, time, pay, checks and contact."""
+    """Return the form's paragraphs: the researcher's own, then the task, time, pay, checks and contact."""
     recruit, minutes = terms.recruit, design.minutes(terms)
     pay = f"Everyone who finishes is paid {recruit.reward:.2f} {recruit.currency}." if recruit.reward else ""
     checks = "Some pairs check attention. They decide which answers we analyse, never whether you are paid."
@@ -17,8 +17,8 @@ def consent_text(design: Design, terms: Terms) -> list[str]:
         f"This is a research study. You will compare images for about {minutes} minute{'s' * (minutes > 1)}. "
         f"{pay or 'This site makes no payment for it.'}",
         f"{practice} {checks if design.procedure.quality else ''}",
-        "We store your id, your choices, their timing and any comment, but not your IP address. Answers may be "
-        "published without your id.",
+        "We store your id, your choices, their timing and any comment, but not your IP address. "
+        "Answers may be published without your id.",
         "Taking part is voluntary. You can stop at any time, and ask for your data to be deleted: contact "
         f"{terms.contact or 'the researcher who sent you here'}.",
     ]

@@ -85,9 +85,9 @@ class Design(Settings):
             else "Where words are given, judge only what they name."
         )
         return (
-            f"You will see one image on top and two below it. Choose the lower image that is more like the top "
-            f"one. {focus} If one is identical to the top image, choose it. If it is close, go with your first "
-            "impression."
+            "You will see one image on top and two below it. Choose the lower image that is more like "
+            f"the top one. {focus} If one is identical to the top image, choose it. If it is close, go with "
+            "your first impression."
         )
 
     @property

@@ -14,7 +14,7 @@ def deal_pairs(
 
     To within one, each HIT has the nearer candidate on the left half the time, and after every HIT each
     pair has been shown equally often, and equally often each way round. Pairs are dealt in rounds: an odd
-    showing is free to take either side, and the next showing mirrors it. ``earlier`` HITs are carried on from.
+    showing may take either side, and the next showing mirrors it. ``earlier`` HITs are carried on from.
     """
     pairs = np.column_stack(np.triu_indices(size, 1))
     per_hit = min(per_hit, len(pairs))
@@ -52,7 +52,7 @@ def _fill(
 ) -> NDArray[np.intp]:
     """Top ``picked`` up from ``offered``, keeping items' appearances level and using up each side's room."""
     size = int(pairs[-1, 1]) + 1
-    # An item with more pairs left in the round gets more turns now, so that the round's last HIT is level too.
+    # An item with more pairs left in the round gets more turns now, so that its last HIT is level too.
     backlog = np.bincount(pairs[offered].ravel(), minlength=size)
     excess = np.bincount(pairs[picked].ravel(), minlength=size) - backlog * (0.0 if len(picked) else 0.5)
     offered = rng.permutation(offered)[: 20 * per_hit + 200]  # plenty of each side, however large the pool

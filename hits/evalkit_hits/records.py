@@ -75,7 +75,7 @@ class Visitor:
 
 @dataclass(frozen=True)
 class Assignment:
-    """One worker's hold on one HIT. In an adaptive study ``trials`` grows until it has ``screens`` entries."""
+    """One worker's hold on one HIT. In an adaptive study ``trials`` grows to ``screens`` entries."""
 
     id: int
     study_id: int

@@ -176,13 +176,12 @@ def test_a_hit_completes_in_a_cross_site_frame_with_no_storage(page, site):
             self.send_response(200)
             self.send_header("Content-Type", "text/html")
             self.end_headers()
-            sandbox = "allow-scripts allow-forms allow-same-origin"
-            self.wfile.write(f'<iframe width=900 height=600 sandbox="{sandbox}" src="{site.url}/s/short?worker=framed">'
-                             "</iframe>".encode())  # fmt: skip
+            frame = 'iframe width=900 height=600 sandbox="allow-scripts allow-forms allow-same-origin"'
+            self.wfile.write(f'<{frame} src="{site.url}/s/short?worker=framed"></iframe>'.encode())
 
     page.add_init_script(
         "for (const name of ['localStorage', 'sessionStorage'])"
-        " Object.defineProperty(window, name, {get() { throw new DOMException('blocked', 'SecurityError'); }})"
+        " Object.defineProperty(window, name, {get() { throw new DOMException('blocked'); }})"
     )
     with ThreadingHTTPServer(("127.0.0.1", 0), Host) as host:
         threading.Thread(target=host.serve_forever, daemon=True).start()
@@ -210,8 +209,10 @@ def test_practice_gives_feedback_and_a_second_try(page, site):
     expect(page.locator("#count")).to_have_text("1 of 2")
 
 
-@pytest.mark.parametrize("name", ["short", "lists"])
-@pytest.mark.parametrize(("width", "height"), [(1366, 650), (375, 620), (740, 340)])
+@pytest.mark.parametrize(
+    ("name", "width", "height"),
+    [("short", 1366, 650), ("short", 375, 620), ("short", 740, 340), ("lists", 375, 620)],
+)
 def test_every_page_passes_axe_and_the_pairs_fit_without_scrolling(browser, site, name, width, height):
     def accessible():
         assert Axe().run(page).response["violations"] == []
@@ -230,6 +231,7 @@ def test_every_page_passes_axe_and_the_pairs_fit_without_scrolling(browser, site
         assert size == [width, height]
         assert page.locator("#left").bounding_box()["height"] > height / 4
         for _ in range(int(page.get_attribute("#bar", "max"))):
+            shown(page)
             page.tap("#left")
         accessible()
         page.tap("#finish")

@@ -88,8 +88,8 @@ def test_a_worker_may_do_several_queries_but_none_twice(store):
 
 
 def test_when_thirty_of_a_hundred_quit_the_counts_and_balance_still_match_the_plan(store):
-    study, batch = open_study(store, workers=60, size=9, pairs=7)
-    batch = batches.open_batch(store, study, Terms(), workers=100)
+    study, _ = open_study(store, workers=60, size=9, pairs=7)
+    batches.open_batch(store, study, Terms(), workers=100)
     first, second = batches.list_batches(store, study.id)
     with BallotBox(store) as box:
         for n in range(100):

@@ -25,7 +25,9 @@ def test_the_starter_checks_out_once_its_files_exist_and_is_never_overwritten(cl
     ]
     as_written = load_project(file).study("my-study")
     before, after = file.read_text().split("default.\n")
-    file.write_text(before + "\n" + after.replace("    # ", "    ").replace("queries:", "# queries:"))
+    file.write_text(
+        before + "\n" + ("\n" + after).replace("\n    # ", "\n    ").replace("queries:", "# queries:")
+    )
     assert load_project(file).study("my-study") == as_written.model_copy(update={"workers": 100})
 
 

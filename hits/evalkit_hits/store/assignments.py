@@ -80,7 +80,7 @@ def _next_hit(connection: Connection, batch: Batch, rows: Sequence[sql.RowMappin
 
 
 def standing(store: Store, batch: Batch, visitor: Visitor) -> tuple[Assignment | None, bool]:
-    """Return a visitor's current assignment, if any, and whether a new HIT could be theirs. Stores nothing."""
+    """Return a visitor's current assignment, if any, and whether a new HIT could be theirs."""
     expire_holds(store, batch.study_id)
     with store.reading() as connection:
         rows = _rows(connection, batch, visitor)

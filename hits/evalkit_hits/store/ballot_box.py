@@ -11,7 +11,8 @@ from evalkit_hits.records import Answer, Assignment
 from evalkit_hits.store.database import Store
 
 _INSERT = (
-    "INSERT INTO votes (assignment_id, position, kind, query, left_side, right_side, choice, seconds, received) "
+    "INSERT INTO votes "
+    "(assignment_id, position, kind, query, left_side, right_side, choice, seconds, received) "
     "SELECT id, ?, ?, ?, ?, ?, ?, ?, ? FROM assignments WHERE id = ? AND state IN ('active', 'lapsed'){lock} "
     "ON CONFLICT DO NOTHING"
 )
@@ -27,7 +28,7 @@ class _Envelope:
 
 
 class BallotBox:
-    """Commits votes. Those that arrive while one commit is syncing share the next, so a slow disk costs less."""
+    """Commits votes. Those that arrive during one sync share the next, so a slow disk costs less."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

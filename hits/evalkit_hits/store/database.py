@@ -100,8 +100,8 @@ class Store:
                 command.upgrade(settings, "head")
             except util.CommandError:
                 raise EvalkitError(
-                    f"{self.engine.url.database}: the database has schema {_revision(connection)}, which this "
-                    "version does not know. Upgrade evalkit, or give evalkit a database of its own."
+                    f"{self.engine.url.database}: the database has schema {_revision(connection)}, "
+                    "which this version does not know. Upgrade evalkit, or give it a database of its own."
                 ) from None
             if connection.execute(sql.select(schema.keys)).first() is None:
                 fresh = [

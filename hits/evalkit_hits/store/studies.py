@@ -15,7 +15,7 @@ from evalkit_hits.store.schema import documents, images, strands, studies
 def freeze(
     store: Store, name: str, design: Design, *, pictures: Mapping[str, bytes], papers: Mapping[str, Any]
 ) -> Launched:
-    """Store a design with each item's JPEG and any other JSON ``papers``, unless that name is already frozen."""
+    """Store a design with each item's JPEG and any other JSON ``papers``, unless that name is frozen."""
     with store.writing() as connection:
         study_id = connection.scalar(sql.select(studies.c.id).where(studies.c.name == name))
         if study_id is None:

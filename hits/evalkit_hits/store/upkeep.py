@@ -48,7 +48,7 @@ def erase(store: Store, assignment: Assignment) -> None:
 
 
 def copy(source: Store, target: Store) -> None:
-    """Copy one snapshot of ``source`` into an empty ``target``, all or nothing. The two may differ in kind."""
+    """Copy one snapshot of ``source`` into an empty ``target`` of either kind, all or nothing."""
     with source.reading() as reader, target.writing() as writer:
         if writer.execute(sql.select(studies.c.id)).first():
             raise EvalkitError(

@@ -34,7 +34,7 @@ class Controls(Protocol):
         """List the studies that could be launched."""
 
     def quote(self, study: str, workers: int | None) -> tuple[Sequence[str], str]:
-        """Say what a launch would do, with a seal that confirms exactly that (empty if there is nothing to do)."""
+        """Say what a launch would do, with a seal that confirms just that; none if it would do nothing."""
 
     def launch(self, study: str, workers: int | None, seal: str) -> None:
         """Launch as quoted."""

@@ -4,7 +4,7 @@ import { Outbox, pause } from "./outbox.js";
 import { Pictures } from "./pictures.js";
 
 const LOOK_AHEAD = 8;
-const SECOND_TAP_MS = 200;
+const SECOND_TAP_MS = 300;
 const KEYS = { ArrowLeft: "left", ArrowRight: "right", ArrowDown: "tie" };
 
 const $ = (id) => document.getElementById(id);
@@ -118,7 +118,8 @@ async function finish() {
 
 for (const button of buttons) {
   button.addEventListener("click", (event) => {
-    if (event.detail > 1 || button.ariaDisabled || !choose) return;
+    const doubleClick = event.pointerType === "mouse" && event.detail > 1;
+    if (doubleClick || button.ariaDisabled || !choose) return;
     answer(button.id);
     for (const other of buttons) other.ariaDisabled = "true";
     setTimeout(() => buttons.forEach((other) => other.removeAttribute("aria-disabled")), SECOND_TAP_MS);

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pyarrow import parquet
 
 from evalkit.files import arrays
 from evalkit.files.layout import is_number, key
@@ -43,7 +44,8 @@ def read_matrix(
 
     A table's ids are its `item` column (or `id`, `image`, `file`, …), or `person` and `imagenum` joined as
     in ``Ann_Lee_0001``, or a first column of text. An .npz file may hold ``items`` and ``columns`` beside
-    its one 2-D array. Without ids, rows are numbered from 0; without names, columns from 1.
+    its one 2-D array. Without ids, rows are numbered from 0; without names, columns from 1. Other
+    columns of words, and a last row that totals the rest, are passed over.
 
     Parameters
     ----------
@@ -98,10 +100,9 @@ def _read_table(
     for table in read_blocks(path, expect=(*ID_NAMES, *_PERSON), numeric=True):
         if not blocks:
             table = _without_counting_header(table)
-            id_columns = _id_columns(table)
-            columns = [
-                name for name in table.columns if name not in id_columns and not _is_index(table, name)
-            ]
+            id_columns, expected = _id_columns(table), _likely_rows(path)
+            others = [name for name in table.columns if name not in id_columns]
+            columns = [name for name in others if not _is_index(table, name) and not _is_words(table, name)]
             if not columns:
                 raise EvalkitError(f"{path}: there are only ids. Add columns of numbers after them.")
         if id_columns:
@@ -113,14 +114,42 @@ def _read_table(
             for at, name in enumerate(columns):
                 blocks[-1][:, at] = table.numbers(name, gaps=gaps)
         rows += len(table)
-        progress("Reading", rows, rows + len(table))
+        progress("Reading", rows, max(rows + 1, expected))
     progress("Reading", rows, rows)
     values = np.empty((rows, len(columns)), np.float32, order)
     while blocks:
         last = blocks.pop()
         values[rows - len(last) : rows] = last
         rows -= len(last)
-    return values, pd.Index(pd.concat(ids)).rename(None) if ids else None, columns if table.headed else []
+    items = pd.Index(pd.concat(ids)).rename(None) if ids else None
+    if items is not None and _ends_in_totals(items, values):
+        items, values = items[:-1], values[:-1]
+    return values, items, columns if table.headed else []
+
+
+def _likely_rows(path: Path) -> int:
+    """Guess a table's length, for the progress bar."""
+    with path.open("rb") as file:
+        start = file.read(2**20)
+    if start.startswith(b"PAR1"):
+        return int(parquet.read_metadata(path).num_rows)
+    return path.stat().st_size * start.count(b"\n") // len(start)
+
+
+def _ends_in_totals(items: pd.Index, values: NDArray[np.float32]) -> bool:
+    if len(items) < 2 or key(items[-1]).rstrip(":") not in ("total", "totals", "grandtotal", "sum"):
+        return False
+    sums = np.nansum(values[:-1], axis=0, dtype=np.float64)
+    return bool((np.isclose(values[-1], sums, rtol=1e-3, atol=0.01) | np.isnan(values[-1])).all())
+
+
+def _is_words(table: Table, name: str) -> bool:
+    """Say whether a headed column holds remarks or labels, as opposed to numbers with a slip among them."""
+    try:
+        table.numbers(name, gaps=True)
+    except EvalkitError:
+        return table.headed and not table.text(name, gaps=True).str.match(r"\W*\d").any()
+    return False
 
 
 def _without_counting_header(table: Table) -> Table:

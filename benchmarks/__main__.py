@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import os
 
 import click
 
@@ -26,6 +27,7 @@ NAMES = (
 @click.option("--quick", is_flag=True, help="Use small sizes, as a smoke test. Not for publishing.")
 def main(name: str, as_json: bool, quick: bool) -> None:
     """Measure evalkit. A ratio at or above its target is good."""
+    os.environ.pop("EVALKIT_DATABASE_URL", None)  # never a real study's database
     rows = []
     for row in importlib.import_module(f"benchmarks.{name}").run(quick=quick):
         rows.append(row)

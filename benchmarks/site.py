@@ -29,15 +29,21 @@ QUIET_CHROMIUM = [
 
 
 def write_study(
-    folder: Path, *, name: str = "s", items: int = 60, targets: int = 1, methods: int = 1, **settings: Any
+    folder: Path, *, items: int = 60, targets: int = 1, methods: int = 1, side: int = 96, **settings: Any
 ) -> Path:
-    """Write discs of rising size, rankings by that size and an experiments.yaml, and return the last."""
+    """Write discs of rising size, rankings by that size and a study `s`, and return its experiments.yaml.
+
+    The discs stand on a mottled ground, so that their JPEGs weigh what a photo's would.
+    """
     (folder / "images").mkdir(parents=True, exist_ok=True)
-    for item in range(items):
-        image, radius = Image.new("RGB", (96, 96), "white"), 4 + 40 * item / items
-        ImageDraw.Draw(image).circle((48, 48), radius, fill=(item * 47 % 256, item * 7 % 256, 160))
-        image.save(folder / "images" / f"disc{item}.png")
     rng = np.random.default_rng(0)
+    for item in range(items):
+        image = Image.fromarray(rng.integers(170, 256, (side // 4, side // 4, 3), np.uint8)).resize(
+            (side, side)
+        )
+        colour = (item * 47 % 256, item * 7 % 256, 160)
+        ImageDraw.Draw(image).circle((side / 2, side / 2), side * (0.04 + 0.42 * item / items), fill=colour)
+        image.save(folder / "images" / f"disc{item}.png", compress_level=1)
     rows = [
         f"disc{query},method{method},disc{item},{abs(item - query) + rng.normal(0, 0.1 + 10 * method):.4f}\n"
         for query in range(targets)
@@ -46,7 +52,7 @@ def write_study(
     ]
     (folder / "rankings.csv").write_text("query,method,item,distance\n" + "".join(rows))
     study = {"task": "similarity", "images": "images", "rankings": "rankings.csv"} | settings
-    (folder / "experiments.yaml").write_text(yaml.safe_dump({"studies": {name: study}}))
+    (folder / "experiments.yaml").write_text(yaml.safe_dump({"studies": {"s": study}}))
     return folder / "experiments.yaml"
 
 

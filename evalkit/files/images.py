@@ -38,6 +38,10 @@ class ImageIndex(Mapping[str, Location]):
         """Return the id under which ``item`` is listed, or ``item`` itself if it is unknown."""
         return item if item in self._locations else self._aliases.get(item, item)
 
+    def every_spelling(self) -> list[str]:
+        """List every id that finds an image."""
+        return [*self._locations, *self._aliases]
+
     def spellings(self, item: str) -> list[str]:
         """List every id that names the same image as ``item``."""
         full = self.full_name(item)

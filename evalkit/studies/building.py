@@ -96,7 +96,7 @@ def _queries(
             query = _pool(study, ranked, images, pool_from, draft)
             if query.retrieved < 2:
                 draft.problems.append(
-                    f"query {query.name!r} has too few candidates: {query.retrieved} ranked, and a pair needs 2. "
+                    f"query {query.name!r} has too few candidates: {query.retrieved} ranked, of at least 2. "
                     "Rank more images for it, check its target's label, or drop it."
                 )
             elif len(query.pool) < study.pool.nearest + study.pool.random:

@@ -35,7 +35,7 @@ def ranked_queries(
             task="search" if study.task == "search" else "similarity",
             queries=queries,
             seed=study.seed,
-            among=images,
+            among=images.every_spelling(),
             progress=progress,
         )
     if not study.features:

@@ -17,7 +17,7 @@ from evalkit_hits.records import Launched
 from evalkit_hits.store import schema
 
 _WAIT_SECONDS = 10
-_MIGRATION_LOCK = 0x6576616C
+_LOCKS = 0x6576616C  # evalkit's own range of PostgreSQL's advisory locks
 
 
 class Unavailable(EvalkitError):
@@ -73,12 +73,11 @@ class Store:
         return self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
     @contextmanager
-    def writing(self, study_id: int | None = None) -> Iterator[Connection]:
-        """Write all or nothing. Writers that name the same study take turns, across servers too."""
+    def writing(self, study_id: int = 0) -> Iterator[Connection]:
+        """Write all or nothing. Writers that name the same study, or none, take turns, across servers too."""
         with self.turn, self._transaction("BEGIN IMMEDIATE", "") as connection:
-            if study_id is not None and not self.is_sqlite:
-                study = sql.select(schema.studies.c.id).where(schema.studies.c.id == study_id)
-                connection.execute(study.with_for_update(key_share=True))
+            if not self.is_sqlite:
+                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_LOCKS, study_id)))
             yield connection
 
     @cached_property
@@ -91,8 +90,6 @@ class Store:
         from alembic import command, config, util
 
         with self.writing() as connection:
-            if not self.is_sqlite:
-                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             settings = config.Config(attributes={"connection": connection})
             scripts = str(Path(__file__).with_name("migrations"))
             settings.set_main_option("script_location", scripts.replace("%", "%%"))

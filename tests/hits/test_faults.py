@@ -1,0 +1,36 @@
+"""Short versions of `python -m benchmarks faults` and `quality`."""
+
+import sys
+
+import pytest
+
+from benchmarks import faults, quality
+
+
+def assert_whole(outcome, workers):
+    assert (outcome.admitted, outcome.finished, outcome.lost, outcome.doubled) == (workers, workers, 0, 0)
+    assert outcome.acknowledged == workers * 114
+    assert outcome.retries > 0
+
+
+def test_killing_the_server_loses_and_doubles_nothing(tmp_path):
+    assert_whole(faults.killed(tmp_path, workers=10, times=3), 10)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets a limit on another process")
+def test_a_disk_that_takes_no_writes_gives_retries_and_no_false_acknowledgement(tmp_path):
+    assert_whole(faults.disk_full(tmp_path, workers=10, times=1), 10)
+
+
+def test_a_database_crash_loses_nothing(tmp_path, postgres):
+    assert_whole(faults.database_restart(tmp_path, postgres, workers=10, times=1), 10)
+
+
+def test_two_servers_admit_exactly_twenty_and_survive_losing_one(tmp_path, postgres):
+    assert_whole(faults.two_servers(tmp_path, postgres), 20)
+
+
+def test_the_default_rules_exclude_bad_workers_and_keep_honest_ones():
+    shares = quality.excluded_shares(500, most_lapses=0.1)
+    assert shares["bad"] >= 0.95
+    assert shares["honest"] <= 0.02

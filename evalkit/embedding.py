@@ -181,7 +181,7 @@ def _opened(index: Mapping[str, Location], rows: _Rows) -> Iterator[list[_Opened
 def _stored(path: Path, *names: str) -> list[NDArray[np.generic]]:
     """Return arrays that `embed` stored, or nothing if the file is absent, damaged or someone else's."""
     try:
-        with np.lib.npyio.NpzFile(path) as arrays:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
             return [arrays[name] for name in names]
     except (OSError, ValueError, KeyError, zipfile.BadZipFile):
         return []

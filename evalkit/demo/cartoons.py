@@ -96,9 +96,9 @@ def draw_pet(pen: Pen, *, animal: str, fur: str, pose: str, wears: str, accent: 
     else:
         lift, reach = (7, 11) if pose == "running" else (0, 0)
         tail(-13, -18 - lift)
-        for colour, x, way in ((dark, -6, -0.6), (dark, 5, 0.6), (fur, -11, -1), (fur, 10, 1)):
+        for shade, x, way in ((dark, -6, -0.6), (dark, 5, 0.6), (fur, -11, -1), (fur, 10, 1)):
             foot = x + way * reach, -2 - lift - abs(way) * reach * 0.4
-            pen.line(colour, 4.6, x, -15 - lift, *foot)
+            pen.line(shade, 4.6, x, -15 - lift, *foot)
             pen.oval(light, *foot, 2.8, 2.4)
         pen.oval(fur, 0, -17 - lift, 16, 8)
         for y in (-25, -20, -15) if lift else ():
@@ -113,9 +113,9 @@ def draw_pet(pen: Pen, *, animal: str, fur: str, pose: str, wears: str, accent: 
         head.line("white", 1.3, -3.4, -12, 2.8, -14)
         head.oval("#ffd84d", 0, -23, 2)
     elif wears == "glasses":
-        for x in (-4.6, 4.6):
-            head.oval((255, 255, 255, 70), x, -1.5, 4)
-            head.ring(accent, x, -1.5, 4.5, 1.3)
+        for eye in (-4.6, 4.6):
+            head.oval((255, 255, 255, 70), eye, -1.5, 4)
+            head.ring(accent, eye, -1.5, 4.5, 1.3)
 
 
 def _head(pen: Pen, animal: str, fur: str, *, asleep: bool) -> None:

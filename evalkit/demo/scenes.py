@@ -126,7 +126,7 @@ def _caption(scene: Mapping[str, str], rng: np.random.Generator) -> str:
 
 
 def _describe(picture: Image.Image) -> NDArray[np.float32]:
-    """Return a colour histogram and a grid of edge directions, the same for a picture and its mirror image."""
+    """Return a colour histogram and a grid of edge directions, which mirroring leaves unchanged."""
     pixels = np.asarray(picture.reduce(2))
     colours = np.bincount((pixels // 43 @ np.array([36, 6, 1])).ravel(), minlength=216)
     down, across = np.gradient(pixels.mean(axis=2, dtype=np.float32))

@@ -87,7 +87,7 @@ def attributes(
 
 
 def attribute_table(training: Training, scorer: AttributeScorer) -> pd.DataFrame:
-    """List what was learned, like Table 1: ``attribute``, ``kind``, ``synset``, ``swaps_with``, ``images``."""
+    """List, like Table 1, each ``attribute``, ``kind``, ``synset``, ``swaps_with``, ``images``."""
 
     def spelt(term: Term) -> str:
         return " + ".join(training.corpus.bags.spellings[word] for word in term)

@@ -105,7 +105,8 @@ def _frequencies(training: Training, paired: bool) -> tuple[Rows, NDArray[np.flo
         terms = np.column_stack(np.divmod(seen, size))
     else:
         terms, counts = np.arange(size)[:, None], np.stack([part.sum(axis=0) for part in captions])
-    return terms, counts.sum(axis=0), counts / np.array([[len(rows)] for rows in groups], np.float32)
+    sizes = np.array([[len(rows)] for rows in groups])
+    return terms, counts.sum(axis=0), np.asarray(counts / sizes, np.float32)
 
 
 def _look(training: Training, term: Term) -> tuple[float, Floats]:

@@ -122,12 +122,11 @@ def _retrieve(
     parts: dict[str, list[Outcome]] = {name: [] for name in scorers}
     tables, random = [], []
     for one in rounds(corpus, test, same_class=same_class):
-        rows = np.searchsorted(corpus.images.items, one.candidates.items)
         for name, scorer in scorers.items():
             start = clock()
             scores = one.scores(scorer)
             seconds[name] = seconds.get(name, 0) + clock() - start
-            parts[name].append(outcomes.outcome_of(one, scores, rows))
+            parts[name].append(outcomes.outcome_of(one, scores))
         nearest = -np.sort(-one.similarity, axis=1)[:, : min(CUTOFF, one.size)].mean(axis=1)
         tables.append(
             pd.DataFrame({"query": one.queries.items, "direction": one.direction, "similarity": nearest})
@@ -155,8 +154,9 @@ def _long(
 def _rankings(corpus: Corpus, queries: pd.DataFrame, found: Mapping[str, Outcome]) -> pd.DataFrame:
     columns = {name: {"item": one.top, "score": one.score, "gain": one.found} for name, one in found.items()}
     table = _long(queries, columns, "place")
-    table = table[table["item"] >= 0].drop(columns=["place", "direction"]).reset_index(drop=True)
-    return table.assign(item=pd.Index(corpus.images.items)[table["item"].to_numpy()])
+    table = table.loc[table["item"] >= 0].drop(columns=["place", "direction"]).reset_index(drop=True)
+    table["item"] = pd.Index(corpus.images.items).take(table["item"].to_numpy())
+    return table
 
 
 def _summary(curves: pd.DataFrame, comparisons: pd.DataFrame, scorers: Mapping[str, Scorer]) -> pd.DataFrame:

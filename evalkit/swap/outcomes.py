@@ -25,16 +25,19 @@ _Doubles = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Outcome:
-    """One method's results. Every array is (queries, 30), a column a rank.
+    """One method's results. Arrays are (queries, 30), a column a rank.
 
     Attributes
     ----------
+    rows
+        (queries,) the queries' own rows in the corpus.
     top
         The retrieved images' rows in the corpus; −1 past the last candidate.
     score, found, best
         Their scores, their gains, and the gains of a perfect order.
     """
 
+    rows: Rows
     ndcg: _Doubles
     top: Rows
     score: _Doubles
@@ -51,34 +54,36 @@ class Outcome:
         return sparse.csr_array((lift.ravel(), places), shape=(len(queries), images))
 
 
-def outcome_of(one: Round, scores: _Doubles, rows: Rows) -> Outcome:
-    """Measure a round's (queries, candidates) scores. ``rows`` are the candidates' rows in the corpus."""
+def outcome_of(one: Round, scores: _Doubles) -> Outcome:
+    """Measure a round's (queries, candidates) scores."""
     order = np.argsort(-scores, axis=1, kind="stable")[:, : min(CUTOFF, one.size)]
     rest = (0, 0), (0, CUTOFF - order.shape[1])
     score, found = (np.pad(np.take_along_axis(table, order, 1), rest) for table in (scores, one.gain))
     best = np.pad(-np.sort(-one.gain, axis=1)[:, : order.shape[1]], rest)
-    return Outcome(
-        ndcg(one.gain, scores, KS), np.pad(rows[order], rest, constant_values=-1), score, found, best
-    )
+    top = np.pad(one.candidate_rows[order], rest, constant_values=-1)
+    return Outcome(one.query_rows, ndcg(one.gain, scores, KS), top, score, found, best)
 
 
 def joined(parts: Sequence[Outcome]) -> Outcome:
     """Put several rounds' queries together."""
-    return Outcome(*(np.vstack([getattr(part, one.name) for part in parts]) for one in fields(Outcome)))
+    return Outcome(*(np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(Outcome)))
 
 
 def estimate(method: Outcome, baseline: Outcome | None, k: int, queries: Rows) -> Mean:
     """Return a method's mean NDCG@k, or its mean lead over a baseline, with a 95% interval and p-value.
 
-    This is a (paired) t-test over queries, widened because the queries share candidates: one lucky image
-    can lift many of them at once. The extra variance is that of clustering by candidate, less the part that
-    clustering by query already holds (Cameron, Gelbach and Miller's two-way estimate).
+    This is a (paired) t-test over queries, widened because queries are not independent: an image is one
+    query and a candidate for many others, and its luck moves them all. So the variance is clustered by
+    image. Each image's total is its own query's residual plus its lifts as a candidate; a lift also lies
+    within some query's residual, and is counted once.
     """
-    images = 1 + max(int(one.top.max()) for one in (method, baseline or method))
+    images = 1 + max(int(rows.max()) for rows in (method.rows, method.top, (baseline or method).top))
     values, lifts = method.ndcg[queries, k - 1], method.influence(k, queries, images)
     if baseline:
         values, lifts = values - baseline.ndcg[queries, k - 1], lifts - baseline.influence(k, queries, images)
-    shared = max(0, np.square(lifts.sum(axis=0)).sum() - np.square(lifts.data).sum()) / len(queries) ** 2
+    residuals, totals = values - values.mean(), lifts.sum(axis=0)
+    totals[method.rows[queries]] += residuals
+    shared = max(0, totals @ totals - lifts.data @ lifts.data - residuals @ residuals) / len(queries) ** 2
     return mean_over_queries(values, bounds=(-1 if baseline else 0, 1), shared=float(shared))
 
 

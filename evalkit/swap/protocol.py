@@ -28,6 +28,8 @@ class Round:
     direction: str
     queries: Images
     candidates: Images
+    query_rows: Rows
+    candidate_rows: Rows
     similarity: Floats
     """(queries, candidates) text similarity; NaN where both are the same image."""
 
@@ -69,7 +71,8 @@ def rounds(
         candidates, step = images.take(among), max(1, _BLOCK_CELLS // len(among))
         for start in range(0, len(asking), step):
             block = asking[start : start + step]
-            yield Round(direction, images.take(block), candidates, _similarity(corpus.text, block, among))
+            similarity = _similarity(corpus.text, block, among)
+            yield Round(direction, images.take(block), candidates, block, among, similarity)
 
 
 def _similarity(text: sparse.csr_array, queries: Rows, candidates: Rows) -> Floats:

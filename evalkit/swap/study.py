@@ -10,7 +10,7 @@ from evalkit.studies.ranked import RankedQuery
 from evalkit.swap.corpus import Corpus, Rows, load_corpus
 from evalkit.swap.matching import match
 from evalkit.swap.methods import with_baseline
-from evalkit.swap.protocol import rounds
+from evalkit.swap.protocol import Scorer, rounds
 from evalkit.swap.settings import SwapSettings
 from evalkit.swap.split import split_corpus
 from evalkit.swap.training import training_from
@@ -56,7 +56,7 @@ def rank_queries(
     if queries is None:
         asked = [(str(items[row]), row, "") for row in _drawn(corpus, test, settings.queries, seed).tolist()]
     training = training_from(corpus.take(train), seed=seed)
-    scorers = {}
+    scorers: dict[str, Scorer] = {}
     for name, method in methods.items():
         progress("Training swap methods", len(scorers), len(methods))
         scorers[name] = method(training)

@@ -78,7 +78,7 @@ def _ones(columns: Sequence[int], rows: Sequence[Sequence[str]], width: int) -> 
 
 
 def tf_idf(bags: Bags) -> sparse.csr_array:
-    """Return one L2-normalised row an image: counts times ``1 + ln((1 + n) / (1 + images with the stem))``."""
+    """Return one unit row an image: counts times ``1 + ln((1 + n) / (1 + images with the stem))``."""
     return sparse.csr_array(TfidfTransformer().fit_transform(bags.by_image))
 
 

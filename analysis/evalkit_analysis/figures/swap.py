@@ -19,7 +19,13 @@ def _chance(curves: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def method_curves(curves: pd.DataFrame, *, cutoff: int) -> Figure:
-    """Figs. 4 and 9, from ``direction``, ``method``, ``k``, ``ndcg``, ``low``, ``high`` and ``random``."""
+    """Figs. 4 and 9, from ``direction``, ``method``, ``k``, ``ndcg``, ``low``, ``high`` and ``random``.
+
+    Among more than three methods, only the first and the best keep their interval bands.
+    """
+    means = curves.groupby("method", sort=False)["ndcg"].mean()
+    banded = curves["method"].isin([means.index[0], means.idxmax()]) | (len(means) <= 3)
+    curves = curves.assign(low=curves["low"].where(banded), high=curves["high"].where(banded))
     parts = {str(name): part for name, part in curves.groupby("direction", sort=False)}
     titles = {"both": "Both directions", "all": "Standard retrieval"}
     panels = {
@@ -45,7 +51,7 @@ def cutoff_curve(table: pd.DataFrame) -> Figure:
     for at, (k, part) in enumerate(table.groupby("k")):
         axes.plot(part["cutoff"], part["ratio"], color=colour(at), marker=marker(at), label=f"k = {k}")
     axes.axhline(1, color=MUTED, linewidth=0.9, linestyle=":")
-    axes.set(xscale="log", xlabel="Cut-off", ylabel="NDCG@k of a random order ÷ cosine's", ylim=(0, None))
+    axes.set(xscale="log", xlabel="Cut-off", ylabel="NDCG@k, random ÷ cosine", ylim=(0, None))
     ticks = table["cutoff"].unique()
     axes.set_xticks(ticks, list(map(str, ticks)))
     axes.xaxis.set_minor_locator(NullLocator())
@@ -82,7 +88,7 @@ def example_rows(queries: pd.DataFrame, rankings: pd.DataFrame, summary: pd.Data
 
     The queries are the middle ones of the two easiest groups, in each direction, whatever the results.
     """
-    methods = [summary["method"].iloc[0], "attributes", summary.loc[summary["ndcg"].idxmax(), "method"]]
+    methods = [summary["method"].iloc[0], "attributes", summary["method"].iloc[summary["ndcg"].argmax()]]
     rows = []
     for _, part in queries[queries["group"] <= 2].sort_values("similarity").groupby(["direction", "group"]):
         query, direction = part.iloc[len(part) // 2][["query", "direction"]]
@@ -91,5 +97,5 @@ def example_rows(queries: pd.DataFrame, rankings: pd.DataFrame, summary: pd.Data
             captions = [f"gain {gain:.2f}" if gain else "" for gain in found["gain"]]
             if len(found):
                 heading = "" if at else f"{direction}: {query}"
-                rows.append(Row(method, found["item"].tolist(), query, captions, heading))
+                rows.append(Row(str(method), found["item"].tolist(), query, captions, heading))
     return rows

@@ -1,0 +1,111 @@
+"""Time and memory at the paper's size, and the attribute detectors against scikit-learn's."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import roc_auc_score
+from sklearn.svm import LinearSVC
+
+from benchmarks.measure import Comparison, higher, lower
+from benchmarks.swap.planted import write_planted
+from evalkit.swap.corpus import Corpus, load_corpus
+from evalkit.swap.detectors import C, Detectors
+from evalkit.swap.discovery import discover, positives
+from evalkit.swap.split import split_corpus
+from evalkit.swap.training import Training
+
+
+def objective(weights: np.ndarray, features: np.ndarray, positive: np.ndarray) -> float:
+    """Return what both solvers minimise."""
+    cost = C * len(positive) / (2 * np.bincount(positive)[positive.astype(int)])
+    shortfall = np.maximum(0, 1 - np.where(positive, 1, -1) * (features @ weights[:-1] + weights[-1]))
+    return float(weights @ weights / 2 + cost @ shortfall**2)
+
+
+def against_linear_svc(name: str, train: Corpus, test: Corpus, *, count: int) -> Iterator[Comparison]:
+    """Train ``count`` of the discovered attributes with each solver. Ours is charged its whole set-up."""
+    training = Training(train)
+    found = [one for paired in (False, True) for one in discover(training, paired, 300, 0.2)]
+    chosen = [found[at] for at in np.linspace(0, len(found) - 1, min(count, len(found))).astype(int)]
+    labels = [positives(training, [one.term, *one.synonyms]) for one in chosen]
+    features = train.images.features
+
+    start = time.perf_counter()
+    detectors = Detectors(features)
+    ours = [detectors.train(positive) for positive in labels]
+    seconds = time.perf_counter() - start
+    peers = {}
+    for dual in (True, False):
+        start = time.perf_counter()
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svms = [
+                LinearSVC(C=C, class_weight="balanced", dual=dual, random_state=0).fit(features, y)
+                for y in labels
+            ]
+        peers[time.perf_counter() - start] = dual, [np.append(svm.coef_, svm.intercept_) for svm in svms]
+    dual, theirs = peers[min(peers)]
+    note = f"{len(labels)} attributes on {features.shape}; peer: LinearSVC(dual={dual}), the faster form"
+    yield lower(f"detectors, {name}", seconds, min(peers), target=2, unit="s", note=note)
+
+    def held_out(solutions: list[np.ndarray]) -> float:
+        words = test.bags.by_image.toarray() > 0
+        column = {stem: at for at, stem in enumerate(test.bags.stems)}
+        scores = []
+        for one, weights in zip(chosen, solutions, strict=True):
+            stems = [train.bags.stems[word] for word in one.term]
+            if set(stems) <= set(column) and np.ptp(
+                (y := words[:, [column[s] for s in stems]].all(axis=1)) * 1
+            ):
+                scores.append(roc_auc_score(y, test.images.features @ weights[:-1]))
+        return float(np.mean(scores))
+
+    worst = max(
+        objective(a, features, y) / objective(b, features, y)
+        for a, b, y in zip(ours, theirs, labels, strict=True)
+    )
+    note = f"our objective is at most {worst:.4f} × LinearSVC's"
+    yield higher(
+        f"detector quality, {name}", held_out(ours), held_out(theirs), target=0.995, unit="AUC", note=note
+    )
+
+
+def run(*, quick: bool) -> Iterator[Comparison]:
+    images, queries, dimensions = (740, 140, 512) if quick else (7400, 1400, 4096)
+    with tempfile.TemporaryDirectory() as folder:
+        files = write_planted(Path(folder), images=images, dimensions=dimensions)
+        options = {
+            **files,
+            "classemes": files["features"],
+            "test-share": queries / images,
+            "out": f"{folder}/out",
+        }
+        command = [
+            sys.executable,
+            "-m",
+            "evalkit",
+            "swap",
+            "evaluate",
+            *(f"--{k}={v}" for k, v in options.items()),
+        ]
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            _, failed, usage = os.wait4(process.pid, 0)
+        if failed:
+            raise subprocess.CalledProcessError(failed, command)
+        note = f"{images - queries:,} + {queries:,} planted images × {dimensions:,}; peer: the limit"
+        yield lower("`swap evaluate`, paper's size", time.perf_counter() - start, 900, unit="s", note=note)
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        yield lower("peak memory, paper's size", peak, 4, unit="GB", note="peer: the limit")
+        corpus = load_corpus(**files)
+    train, test = split_corpus(corpus, seed=0, test_share=queries / images)
+    yield from against_linear_svc(
+        "paper's size", corpus.take(train), corpus.take(test), count=4 if quick else 12
+    )

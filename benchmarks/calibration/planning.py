@@ -99,6 +99,17 @@ def voted(blank: Evidence, agreement, workers: int, rng: np.random.Generator) ->
     )
 
 
+def _large_pilot(blank: Evidence, agreement) -> Evidence:
+    """Run the study a hundred times over, since a small pilot's own error would swamp the planner's."""
+    runs = [voted(blank, agreement, 20, generator(run, "pilot")) for run in range(100)]
+
+    def stacked(name: str) -> pd.DataFrame:
+        tables = (getattr(run, name) for run in runs)
+        return pd.concat(table.assign(query=table["query"] + f"/{at}") for at, table in enumerate(tables))
+
+    return Evidence(stacked("votes"), stacked("rankings"), stacked("pools"))
+
+
 def _one_study(blank: Evidence, agreement, workers: int, tested: int, seed: int) -> dict:
     """Return, by (scope, hypothesis, method), how often each ring got a verdict in favour."""
     settings, found = AnalysisSettings(seed=seed), {}
@@ -130,11 +141,7 @@ def design_rows(name: str, studies: int, tested: int, spread=map) -> Iterator[Co
         )
         plans = {"assumed effect": plan_study("s", file=file, **assumed)}
         if not blank.study.adaptive:
-            # A small pilot's own sampling error would swamp the planner's, so this one is large.
-            many = blank_study(write_study(Path(folder) / "pilot", **design | {"queries": 400}))
-            plans["from a pilot"] = plan_study(
-                "s", file=file, pilot=voted(many, agreement, 20, generator(0, name))
-            )
+            plans["from a pilot"] = plan_study("s", file=file, pilot=_large_pilot(blank, agreement))
     shown = list(spread(partial(_one_study, blank, agreement, design["workers"], tested), range(studies)))
     for source, plan in plans.items():
         power = plan.power[

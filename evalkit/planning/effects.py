@@ -13,7 +13,7 @@ from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.inference.rings import Floats
 
 _BASELINE_BEHIND = 0.2
-_ROUNDS = 25
+_ROUNDS = 12
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from evalkit_hits.records import Launched
 from evalkit_hits.store import studies
 from evalkit_hits.store.database import Store
 
-_MOST_PILOT_CELLS = 1_000_000  # queries × candidates²
+_MOST_PILOT_CELLS = 2_000_000  # queries × candidates²
 
 
 def planned_methods(methods: Sequence[str], method: str | None, baseline: str | None) -> tuple[str, ...]:

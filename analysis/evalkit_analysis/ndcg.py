@@ -35,7 +35,8 @@ def gains(truth: ArrayLike, *, cutoff: int = 30) -> Floats:
 
 def relevance(gain: ArrayLike) -> Floats:
     """Return the relevance whose gain is ``gain``: for tied items, that of their mean gain."""
-    return np.log2(1 + np.asarray(gain, float)).round(14)
+    grade: Floats = np.log2(1 + np.asarray(gain, float))
+    return grade.round(14)
 
 
 def ndcg(gain: ArrayLike, scores: ArrayLike, ks: Sequence[int]) -> Floats:

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from evalkit_analysis.ndcg import Floats, gains, ndcg
 from evalkit_analysis.truth.fit import fit
-from evalkit_analysis.truth.models import bradley_terry_model, pairs_of_matrix
+from evalkit_analysis.truth.models import Reals, bradley_terry_model, pairs_of_matrix
 
 _DRAWS = 200
 _FIRST_PRIOR = 0.5
+_RIVALRY = 0.5  # how much each unanswered showing of a pair counts against showing it again
 
 
 def choose_pairs(
@@ -50,13 +51,16 @@ def choose_pairs(
     order = rng.permutation(len(np.asarray(wins)))
     won, waiting, sides, had = (np.asarray(each)[order][:, order] for each in (wins, pending, shown, seen))
     mean, covariance = _posterior(won.astype(float), waiting)
-    stake = np.ones(len(mean)) if top is None else _chance_in_top(mean, covariance, top, rng)
     first, second = np.nonzero(np.triu(had == 0, 1))
-    picks = _most_telling(first, second, mean, covariance, stake, count)
+    rivalry = 1 + _RIVALRY * (waiting + waiting.T)[first, second]
+    picks = _most_telling(
+        first, second, mean, covariance, _stakes(mean, covariance, top, rng), rivalry, count
+    )
     one, other = first[picks], second[picks]
     flip = sides[one, other] + rng.uniform(-0.5, 0.5, len(picks)) > sides[other, one]
     pairs = np.column_stack([np.where(flip, other, one), np.where(flip, one, other)])
-    return order[rng.permutation(pairs)]
+    chosen: NDArray[np.intp] = order[rng.permutation(pairs)]
+    return chosen
 
 
 def expected_ndcg(wins: ArrayLike, *, top: int | None, cutoff: int, rng: np.random.Generator) -> float:
@@ -74,20 +78,27 @@ def _posterior(wins: Floats, pending: Floats) -> tuple[Floats, Floats]:
     """Return the strengths' mean and covariance, under a prior whose width is learnt from the votes."""
     pairs, together = pairs_of_matrix(wins), np.zeros(len(wins), np.intp)
 
-    def under(prior: float, votes: Floats) -> tuple[Floats, Floats]:
-        mean = fit(pairs, bradley_terry_model(together, prior), together)
-        weights = (votes + votes.T) * _information(mean[:, None] - mean)
-        return mean, np.linalg.inv(np.diag(weights.sum(axis=1) + prior) - weights)
+    def under(prior: float, votes: Floats, start: Reals) -> tuple[Floats, Floats]:
+        mean = fit(pairs, bradley_terry_model(together, prior), together, start=start)
+        precision = _laplacian((votes + votes.T) * _information(mean[:, None] - mean))
+        return mean, np.linalg.inv(precision + prior * np.eye(len(mean)))
 
-    mean, covariance = under(_FIRST_PRIOR, wins)
+    mean, covariance = under(_FIRST_PRIOR, wins, pairs.log_odds())
     # MacKay's update, with two made-up items of unit strength to steady the first votes.
     learnt = (len(wins) - _FIRST_PRIOR * covariance.trace() + 2) / (mean @ mean + 2)
-    return under(learnt, wins + pending)
+    return under(learnt, wins + pending, mean)
 
 
-def _chance_in_top(mean: Floats, covariance: Floats, top: int, rng: np.random.Generator) -> Floats:
-    best = np.argsort(-_draws(mean, covariance, rng))[:, : max(top, 2)]
-    return np.bincount(best.ravel(), minlength=len(mean)) / _DRAWS
+def _stakes(mean: Floats, covariance: Floats, top: int | None, rng: np.random.Generator) -> Floats:
+    """Weigh each pair by the chance that both are in the top, and by how open their order still is."""
+    chance = np.ones(len(mean))
+    if top is not None:
+        best = np.argsort(-_draws(mean, covariance, rng))[:, : top + (top == 1)]
+        chance = np.bincount(best.ravel(), minlength=len(mean)) / _DRAWS
+    settled = (mean[:, None] - mean) ** 2 / (_of_differences(covariance) + np.eye(len(mean)))
+    stakes: Floats = np.outer(chance, chance) * np.exp(-np.minimum(settled / 4, 10))
+    np.fill_diagonal(stakes, 0)
+    return stakes
 
 
 def _most_telling(
@@ -95,22 +106,20 @@ def _most_telling(
     second: NDArray[np.intp],
     mean: Floats,
     covariance: Floats,
-    stake: Floats,
+    stakes: Floats,
+    rivalry: Floats,
     count: int,
 ) -> NDArray[np.intp]:
-    """Greedily minimise the sum of stake[i] × stake[j] × var(i − j); each pick updates the covariance."""
-
-    def of_difference(matrix: Floats) -> Floats:
-        return matrix.diagonal()[first] + matrix.diagonal()[second] - 2 * matrix[first, second]
-
-    stakes = np.diag(stake * stake.sum()) - np.outer(stake, stake)
-    worth, variance = of_difference(covariance @ stakes @ covariance), of_difference(covariance)
+    """Greedily minimise the sum of stakes[i, j] × var(i − j); each pick updates the covariance."""
+    stakes = _laplacian(stakes)
+    worth = _of_differences(covariance @ stakes @ covariance)[first, second]
+    variance = _of_differences(covariance)[first, second]
     # An uncertain lead may be closer than it looks, and so more informative.
     variance += 1 / _information((mean[first] - mean[second]) / np.sqrt(1 + np.pi / 8 * variance))
     picks = np.empty(min(count, len(first)), np.intp)
     moves = np.zeros((len(picks), len(mean)))  # the covariance so far is less moves.T @ moves
     for turn in range(len(picks)):
-        pick = picks[turn] = np.argmax(worth / variance)
+        pick = picks[turn] = np.argmax(worth / (variance * rivalry))
         one, other = first[pick], second[pick]
         move = covariance[one] - covariance[other] - (moves[:, one] - moves[:, other]) @ moves
         move /= np.sqrt(variance[pick])
@@ -128,4 +137,14 @@ def _information(lead: Floats) -> Floats:
 
 
 def _draws(mean: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
-    return mean + rng.standard_normal((_DRAWS, len(mean))) @ np.linalg.cholesky(covariance).T
+    draws: Floats = mean + rng.standard_normal((_DRAWS, len(mean))) @ np.linalg.cholesky(covariance).T
+    return draws
+
+
+def _of_differences(covariance: Floats) -> Floats:
+    variances: Floats = covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance
+    return variances
+
+
+def _laplacian(weights: Floats) -> Floats:
+    return np.diag(weights.sum(axis=1)) - weights

@@ -7,6 +7,7 @@ from scipy.linalg.lapack import dposv
 from scipy.sparse.linalg import LinearOperator, cg
 
 from evalkit_analysis.errors import EvalkitError
+from evalkit_analysis.ndcg import Floats
 from evalkit_analysis.truth.models import Model, Pairs, Reals, bradley_terry_model, pairs_of_matrix, svm_model
 
 PRIOR = 0.1
@@ -17,7 +18,7 @@ _MOST_STEPS = 500
 _DIGITS = 9  # items that the votes cannot tell apart must tie exactly, not to within rounding
 
 
-def ranking_svm(wins: ArrayLike, *, c: float = 1.0, features: ArrayLike | None = None) -> Reals:
+def ranking_svm(wins: ArrayLike, *, c: float = 1.0, features: ArrayLike | None = None) -> Floats:
     """Fit the ranking SVM of the swap retrieval paper (section 5.3): one weight an item, squared hinge.
 
     Parameters
@@ -42,7 +43,7 @@ def ranking_svm(wins: ArrayLike, *, c: float = 1.0, features: ArrayLike | None =
     return fit(pairs, svm_model(pairs.size, c).with_features(rows), np.zeros(pairs.size, np.intp))
 
 
-def bradley_terry(wins: ArrayLike, *, prior: float = PRIOR) -> Reals:
+def bradley_terry(wins: ArrayLike, *, prior: float = PRIOR) -> Floats:
     """Fit Bradley–Terry log-strengths.
 
     Parameters
@@ -63,7 +64,7 @@ def bradley_terry(wins: ArrayLike, *, prior: float = PRIOR) -> Reals:
     if not prior and not pairs.has_maximum():
         raise EvalkitError("Some items never lost to the rest, so no finite fit exists. Set prior above 0.")
     groups = np.zeros(pairs.size, np.intp)
-    return fit(pairs, bradley_terry_model(groups, prior), groups)
+    return fit(pairs, bradley_terry_model(groups, prior), groups, start=pairs.log_odds())
 
 
 def _connected(wins: ArrayLike) -> Pairs:
@@ -80,21 +81,22 @@ def _connected(wins: ArrayLike) -> Pairs:
     return pairs
 
 
-def fit(pairs: Pairs, model: Model, groups: NDArray[np.intp]) -> Reals:
+def fit(pairs: Pairs, model: Model, groups: NDArray[np.intp], *, start: Reals | None = None) -> Floats:
     """Minimise a model's objective, and centre the scores within each group."""
 
     def derivatives(scores: Reals) -> tuple[Reals, Reals]:
         slope, curvature = model.loss(scores[pairs.first] - scores[pairs.second], pairs.won, pairs.lost)
         return pairs.totals(slope, -slope) + model.pull(scores), curvature
 
-    scores: Reals = np.zeros(pairs.size)
+    scores: Reals = np.zeros(pairs.size) if start is None else start
     gradient, curvature = derivatives(scores)
     for _ in range(_MOST_STEPS):
         step = _solve(pairs, model, curvature, gradient)
-        descent = gradient @ step
-        if descent < 1e-9:  # convergence is quadratic, so this last step leaves about as little
+        if step @ step < 1e-8:  # convergence is quadratic, so this last step leaves about that little
             scores = scores - step
-            return (scores - (np.bincount(groups, scores) / np.bincount(groups))[groups]).round(_DIGITS) + 0.0
+            centred: Floats = scores - (np.bincount(groups, scores) / np.bincount(groups))[groups]
+            return centred.round(_DIGITS) + 0.0  # adding zero turns −0.0 into 0.0
+        descent = gradient @ step
         gradient, curvature = derivatives(scores - step)
         while gradient @ step < -descent / 4:  # well past the minimum along this line
             step, descent = step / 2, descent / 2

@@ -35,7 +35,7 @@ class Pairs:
 
     def groups(self) -> NDArray[np.intp]:
         """Number the sets of items that votes connect, from 0, largest first."""
-        if len(self.first) > (self.size - 1) * (self.size - 2) // 2:  # too many pairs to fall apart
+        if self._surely_connected(np.ones(len(self.first))):
             return np.zeros(self.size, np.intp)
         label = connected_components(self._beats, connection="weak")[1]
         groups: NDArray[np.intp] = np.argsort(np.argsort(-np.bincount(label), kind="stable"))[label]
@@ -43,10 +43,18 @@ class Pairs:
 
     def has_maximum(self) -> bool:
         """Say whether plain Bradley–Terry is finite: no part of a group is unbeaten by the rest of it."""
-        split = (self.won > 0) & (self.lost > 0)
-        if np.count_nonzero(split) > (self.size - 1) * (self.size - 2) // 2:
+        if self._surely_connected(np.sign(self.won * self.lost)):
             return True
         return bool(connected_components(self._beats, connection="strong")[0] == self.groups().max() + 1)
+
+    def log_odds(self) -> Reals:
+        """Return each item's smoothed log-odds of winning: a first guess at its Bradley–Terry strength."""
+        return np.log((self.totals(self.won, self.lost) + 1) / (self.totals(self.lost, self.won) + 1))
+
+    def _surely_connected(self, linked: Reals) -> bool:
+        """A quick sufficient test: the best-linked item's neighbours leave no room for a second group."""
+        links = self.totals(linked, linked)
+        return bool(links.max() + links.min() >= self.size - 1)
 
     @cached_property
     def _beats(self) -> Any:
@@ -59,8 +67,11 @@ class Pairs:
 def pairs_of_matrix(wins: Reals) -> Pairs:
     """List the compared pairs of a win matrix."""
     place = np.arange(len(wins))
-    first, second = np.divmod(np.flatnonzero((wins + wins.T > 0) & (place[:, None] < place)), len(wins))
-    return Pairs(len(wins), first, second, wins[first, second], wins[second, first])
+    upper = (wins + wins.T > 0) & (place[:, None] < place)
+    cells = np.flatnonzero(upper)
+    first = cells // len(wins)
+    second = cells - first * len(wins)
+    return Pairs(len(wins), first, second, wins[upper], wins.T[upper])
 
 
 def pairs_of_tally(tally: "Tally") -> tuple[Pairs, NDArray[np.intp], Reals]:
@@ -70,7 +81,8 @@ def pairs_of_tally(tally: "Tally") -> tuple[Pairs, NDArray[np.intp], Reals]:
     cells, pair = np.unique(cell, return_inverse=True)
     share = np.where(tally.left < tally.right, tally.outcome, 1 - tally.outcome)
     first, second = np.divmod(cells, size)
-    return Pairs(size, first, second, np.bincount(pair, share), np.bincount(pair, 1 - share)), pair, share
+    won, lost = (np.bincount(pair, part).astype(float) for part in (share, 1 - share))
+    return Pairs(size, first, second, won, lost), pair, share
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,24 @@ from evalkit_analysis.errors import some
 from evalkit_analysis.truth.fit import PRIOR
 
 FEW_VOTES = 20
-"""With fewer votes an item than this, resampling understates how little is known."""
 
 
-def crowd_sentences(reliability: pd.DataFrame, measure: str) -> list[str]:
+def crowd_sentences(reliability: pd.DataFrame, guides: pd.DataFrame, k: int, measure: str) -> list[str]:
     """Say how well the crowd agrees with itself, which is about the most that a method can be asked for."""
     if reliability.empty:
         return []
-    mean = reliability[["split_half", "reliability", "ceiling"]].mean()
-    return [
+    mean = reliability[["split_half", "reliability"]].mean()
+    said = (
         f"Random halves of the crowd agree with a Spearman correlation of {mean['split_half']:.2f} "
-        f"(reliability {mean['reliability']:.2f}), and one half scores {measure} {mean['ceiling']:.3f} "
-        "against the other: the human ceiling."
-    ]
+        f"(reliability {mean['reliability']:.2f})."
+    )
+    at_k = guides[guides["k"] == k].set_index("method")["ndcg"]
+    if len(at_k):
+        said += (
+            f" One half scores {measure}@{k} {at_k['human ceiling']:.3f} against the other, the human "
+            f"ceiling; a random order scores {at_k['random']:.3f}."
+        )
+    return [said]
 
 
 def truth_notes(
@@ -56,12 +61,12 @@ def truth_notes(
     if thin := reliability.loc[2 * reliability["votes"] < FEW_VOTES * reliability["items"], "query"].tolist():
         notes.append(
             f"In {_queries(thin)}, items have fewer than {FEW_VOTES} votes each on average. "
-            "The order is rough, and its intervals are too narrow."
+            "The order is rough."
         )
     if adaptive and len(truth):
         notes.append(
-            "Pairs were chosen adaptively, so the ground truth is Bradley–Terry's, which does not depend on "
-            "which pairs were asked, and items' raw win shares are not comparable."
+            "Pairs were chosen adaptively, so items met different rivals and their raw win shares are not "
+            "comparable. Split halves are not independent either, and read somewhat high."
         )
     return notes
 

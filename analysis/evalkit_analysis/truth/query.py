@@ -17,6 +17,8 @@ from evalkit_analysis.truth.models import Model, Reals, bradley_terry_model, svm
 from evalkit_analysis.truth.resample import Refit, Voters, bootstrap, voters_of
 
 SPLITS = 20
+ADAPTIVE_DOUBT = 3
+"""An adaptive study stops asking about an item after a bad start, which resampling its votes cannot show."""
 
 
 @dataclass(frozen=True)
@@ -46,20 +48,16 @@ class QueryTruth:
 def query_truth(
     query: str, tally: Tally, settings: AnalysisSettings, *, features: Reals | None, adaptive: bool
 ) -> QueryTruth:
-    """Fit and resample one query.
-
-    The score is the ranking SVM's, or on adaptive votes Bradley–Terry's: the SVM's loss is no likelihood,
-    so its weights depend on which pairs were asked.
-    """
+    """Fit the ranking SVM and Bradley–Terry to one query, and resample the SVM."""
     voters = voters_of(tally)
     pairs, rng = voters.pairs, generator(settings.seed, "truth", query)
     groups = pairs.groups()
     regularised = not pairs.has_maximum()
-    strengths = fit(pairs, bradley_terry_model(groups, PRIOR * regularised), groups)
-    plain = bradley_terry_model(groups, PRIOR) if adaptive else svm_model(pairs.size, settings.svm_c)
-    model = plain.with_features(features)
+    strengths = fit(pairs, bradley_terry_model(groups, PRIOR * regularised), groups, start=pairs.log_odds())
+    model = svm_model(pairs.size, settings.svm_c).with_features(features)
     scores = fit(pairs, model, groups)
-    fits = bootstrap(voters, model, scores, resamples=settings.resamples, rng=rng)
+    doubt = ADAPTIVE_DOUBT if adaptive else 1
+    fits = bootstrap(voters, model, scores, resamples=settings.resamples, rng=rng, doubt=doubt)
 
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
     gain, rank, low, high = np.empty((4, pairs.size))

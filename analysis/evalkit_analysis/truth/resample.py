@@ -14,6 +14,8 @@ from evalkit_analysis.truth.models import Model, Pairs, Reals, pairs_of_tally
 
 _BLOCK = 100_000  # pairs × fits handled at a time, to stay in cache
 _MOST_STEPS = 200
+_MANY = 200
+_QUANTILES = 4096
 TOLERANCE = 0.02
 """A refit stops once a step is this small beside its distance from the full fit, where the Monte Carlo
 error of 1,000 resamples is larger."""
@@ -40,26 +42,30 @@ class Voters:
     unit: str
 
     def resampled(self, count: int, rng: np.random.Generator) -> Reals:
-        """Draw units with replacement, ``count`` times; return each kind's weight, (kinds, count)."""
-        kinds, units = len(self.copies), int(self.copies.sum())
-        if units > 10 * kinds:
-            drawn = rng.multinomial(units, self.copies / units, count)
-        else:
-            picks = self._kind_of_unit[rng.integers(units, size=(count, units))]
-            picks += np.arange(count)[:, None] * kinds
-            drawn = np.bincount(picks.ravel(), minlength=count * kinds).reshape(count, kinds)
-        return drawn.T.astype(np.float32, order="C")
+        """Draw units with replacement, ``count`` times; return each kind's weight, (kinds, count).
+
+        Among many units each one's count is an independent Poisson draw, which is much quicker to make.
+        """
+        units = int(self.copies.sum())
+        if units <= _MANY:
+            return rng.multinomial(units, self.copies / units, count).T.astype(np.float32, order="C")
+        quantiles, start = self._poisson
+        return quantiles.take(start + rng.integers(_QUANTILES, size=(len(start), count), dtype=np.uint16))
 
     def halved(self, count: int, rng: np.random.Generator) -> Reals:
         """Split the units in two, ``count`` times; columns i and ``count`` + i are the halves of a split."""
-        units = len(self._kind_of_unit)
-        picks = [self._kind_of_unit[rng.permutation(units)[: units // 2]] for _ in range(count)]
+        kinds = np.repeat(np.arange(len(self.copies)), self.copies)
+        picks = [rng.permutation(kinds)[: len(kinds) // 2] for _ in range(count)]
         half = np.column_stack([np.bincount(pick, minlength=len(self.copies)) for pick in picks])
         return np.hstack([half, self.copies[:, None] - half]).astype(np.float32)
 
     @cached_property
-    def _kind_of_unit(self) -> NDArray[np.intp]:
-        return np.repeat(np.arange(len(self.copies)), self.copies)
+    def _poisson(self) -> tuple[Reals, NDArray[np.intp]]:
+        """Return evenly spaced Poisson quantiles for each number of copies, and where each kind's start."""
+        means, row = np.unique(self.copies, return_inverse=True)
+        levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        table = [np.searchsorted(special.pdtr(np.arange(2 * mean + 10), mean), levels) for mean in means]
+        return np.concatenate(table).astype(np.float32), row[:, None] * _QUANTILES
 
 
 def voters_of(tally: Tally) -> Voters:
@@ -80,21 +86,36 @@ def voters_of(tally: Tally) -> Voters:
 
 
 def bootstrap(
-    voters: Voters, model: Model, scores: Reals, *, resamples: int, rng: np.random.Generator
+    voters: Voters, model: Model, scores: Reals, *, resamples: int, rng: np.random.Generator, doubt: int = 1
 ) -> Reals:
     """Return the scores of each bootstrap fit, (resamples, items).
 
-    A plain bootstrap of few units is too narrow, so every fit's distance from ``scores`` is stretched by
-    the ratio of Student's interval to the plug-in normal one: 1.02 for 100 workers, 1.22 for 10.
+    A plain bootstrap of few votes is too narrow: no resample of one vote ever reverses it. So each item is
+    also pushed as if by ``doubt`` more votes, decided by a coin. And every fit's distance from ``scores`` is
+    stretched by the ratio of Student's interval to the plug-in normal one, 1.22 for ten workers.
     """
     refit = Refit(voters, model, scores)
     block = max(16, _BLOCK // max(len(voters.pairs.first), 1) // 16 * 16)
-    sizes = np.diff([*range(0, resamples, block), resamples])
-    moves = np.vstack([refit(voters.resampled(size, rng)) for size in sizes]) - scores
+    one_vote = model.loss(np.zeros(1), np.zeros(1), np.ones(1))[0].astype(np.float32)
+    moves = np.empty((resamples, len(scores)))
+    for start in range(0, resamples, block):
+        count = min(block, resamples - start)
+        push = doubt**0.5 * one_vote * rng.standard_normal((len(scores), count), np.float32)
+        moves[start : start + count] = refit(voters.resampled(count, rng), push - push.mean(axis=0)) - scores
     freedom = max(voters.effective - 1, 1)
     stretch = np.sqrt(1 + 1 / freedom) * special.stdtrit(freedom, 0.975) / special.ndtri(0.975)
     fits: Reals = scores + stretch * (moves - moves.mean(axis=1, keepdims=True))
     return fits
+
+
+def reach(resampled: Reals, estimate: Reals) -> Reals:
+    """Return how far a 95% interval of NDCG reaches on both sides: to the farther bootstrap percentile.
+
+    Noise in a ground truth lowers a good method's NDCG, and resampling lowers it again, so the plain
+    percentile interval lies below the true value most of the time.
+    """
+    farther: Reals = np.abs(np.quantile(resampled - estimate, (0.025, 0.975), axis=0)).max(axis=0)
+    return farther
 
 
 class Refit:
@@ -109,7 +130,7 @@ class Refit:
         basis = None if model.basis is None else model.basis.astype(np.float32)
         self._model = Model(model.loss, model.ridge.astype(np.float32), basis)
         cells = np.tile(np.arange(len(pairs.first)), 2), np.concatenate([pairs.first, pairs.second])
-        self._leads = sparse.csr_array((np.repeat(np.float32([1, -1]), len(pairs.first)), cells))
+        self._leads = sparse.csr_array((np.repeat(np.array([1, -1], np.float32), len(pairs.first)), cells))
         self._totals = self._leads.T.tocsr()
         curvature = model.loss(scores[pairs.first] - scores[pairs.second], pairs.won, pairs.lost)[1]
         if pairs.size <= DENSE:
@@ -119,15 +140,15 @@ class Refit:
             diagonal = pairs.totals(curvature, curvature) + model.ridge
             self._inverse = sparse.diags_array(1 / diagonal, format="csr", dtype=np.float32)
 
-    def __call__(self, weights: Reals) -> Reals:
-        """Fit each column of ``weights``, (kinds, fits); return scores as (fits, items)."""
-        won, lost = np.split(self._votes @ weights, 2)
+    def __call__(self, weights: Reals, push: Reals | float = 0.0) -> Reals:
+        """Fit each column of ``weights``, (kinds, fits), with a force on the scores; return (fits, items)."""
+        won, lost = (self._votes @ weights).reshape(2, -1, weights.shape[1])
         scores = np.repeat(self._start, weights.shape[1], axis=1)
         lead = self._leads @ scores
-        direction, earlier, size = np.zeros_like(scores), np.zeros_like(scores), np.float32(1)
+        direction, earlier, size = np.zeros_like(scores), np.zeros_like(scores), np.ones_like(scores[0])
         for _ in range(_MOST_STEPS):
             slope, curvature = self._model.loss(lead, won, lost)
-            gradient = self._totals @ slope + self._model.pull(scores)
+            gradient = self._totals @ slope + self._model.pull(scores) - push
             newton = self._inverse @ gradient
             direction = newton + direction * np.maximum(_dot(newton, gradient - earlier) / size, 0)
             earlier, size = gradient, _dot(newton, gradient) + 1e-20

@@ -19,6 +19,7 @@ from evalkit_analysis.truth.models import Reals
 from evalkit_analysis.truth.notes import crowd_sentences, truth_notes
 from evalkit_analysis.truth.placing import Lists, Placing
 from evalkit_analysis.truth.query import QueryTruth, query_truth
+from evalkit_analysis.truth.resample import reach
 from evalkit_analysis.truth.scoring import gap_notes, ndcg_table
 from evalkit_analysis.truth.tables import stack
 from evalkit_analysis.truth.text import against_text, text_sentences
@@ -76,7 +77,7 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
     matrix, agreement = against_text(truth, text, evidence.pools, seed=settings.seed, adaptive=adaptive)
     # Both truths' curves are over the same queries, so that they can be drawn side by side.
     voted = ndcg_text[ndcg_text["query"].isin(ndcg["query"].unique())]
-    human = mean_curves(ndcg)
+    human, guides = mean_curves(ndcg), _guides(ndcg)
     measure = f"NDCG{settings.cutoff}"
     return Truth(
         ground_truth=truth,
@@ -84,15 +85,15 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
         ndcg=ndcg,
         ndcg_text=ndcg_text.drop(columns="judged"),
         curves=_by_truth({"human": human, "text": mean_curves(voted)}),
-        guides=_by_truth({"human": _guides(ndcg), "text": _guides(voted)}),
+        guides=_by_truth({"human": guides, "text": _guides(voted)}),
         comparisons=comparisons,
         text_matrix=matrix,
         text_agreement=agreement,
         k=k,
-        model="Bradley–Terry" if adaptive else "ranking SVM",
+        model="ranking SVM",
         conclusions=(
             *sentences(human, comparisons, k, measure),
-            *crowd_sentences(reliability, f"{measure}@{k}"),
+            *crowd_sentences(reliability, guides, k, measure),
             *text_sentences(agreement),
         ),
         notes=(*truth_notes(truth, reliability, regularised, adaptive=adaptive), *gap_notes(gaps)),
@@ -120,18 +121,14 @@ def _by_query(
 
 
 def _precision(found: QueryTruth, placings: Mapping[str, Placing], cutoff: int) -> list[dict[str, Any]]:
-    """Find how far each NDCG's interval reaches: to the farther bootstrap percentile, on both sides.
-
-    Noise in a ground truth lowers a good method's NDCG, and resampling lowers it again, so the plain
-    percentile interval lies below the true value most of the time.
-    """
     ks = range(1, cutoff + 1)
-    resampled = gains(found.fits, cutoff=cutoff) if placings else found.fits
+    if not placings:
+        return []
+    resampled = gains(found.fits, cutoff=cutoff)
     parts = []
     for method, placing in placings.items():
-        moves = placing.ndcg(resampled, ks) - placing.ndcg(found.gain[None], ks)
-        reach = np.abs(np.quantile(moves, (0.025, 0.975), axis=0)).max(axis=0)
-        parts.append({"method": method, "k": ks, "reach": reach, "ceiling": found.ceiling})
+        width = reach(placing.ndcg(resampled, ks), placing.ndcg(found.gain[None], ks))
+        parts.append({"method": method, "k": ks, "reach": width, "ceiling": found.ceiling})
     return parts
 
 
@@ -150,7 +147,11 @@ def _guides(ndcg: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_truth(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    parts = [{"truth": name} | dict(table.items()) for name, table in tables.items() if len(table)]
+    parts = [
+        {"truth": name} | {column: table[column] for column in table.columns}
+        for name, table in tables.items()
+        if len(table)
+    ]
     return stack(parts, " ".join(["truth", *tables["human"].columns]))
 
 

@@ -125,7 +125,8 @@ def truth_gains(rows: pd.DataFrame, cutoff: int) -> Floats:
             f"The truth's {name} for query {rows['query'].iloc[0]!r} is missing or above {most:g}. "
             "Give every row a smaller number, or name the column score to have it graded by rank."
         )
-    return np.maximum(np.exp2(values) - 1 if name == "relevance" else values, 0)
+    gain: Floats = np.exp2(values) - 1 if name == "relevance" else values
+    return gain.clip(0)
 
 
 def gap_notes(gaps: Iterable[tuple[str, str, str]]) -> list[str]:

@@ -18,5 +18,5 @@ def stack(parts: Sequence[Mapping[str, Any]], columns: str) -> pd.DataFrame:
         cells = [
             np.broadcast_to(np.asarray(part[name], kind), n) for part, n in zip(parts, lengths, strict=True)
         ]
-        table[name] = pd.Series(np.concatenate(cells or [[]]), dtype="str" if kind else None)
+        table[name] = pd.Series(np.concatenate(cells or [np.empty(0)]), dtype="str" if kind else None)
     return pd.DataFrame(table)

@@ -113,7 +113,6 @@ def simulate_power(
                     shown[:fits],
                     model.settings,
                     k=model.k,
-                    sampler=model.adaptive,
                     seed=model.seed,
                 ).tolist()
         progress("Simulating", done, len(kept))

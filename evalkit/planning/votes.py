@@ -11,8 +11,8 @@ from evalkit_analysis.ndcg import gains, ndcg
 from evalkit_analysis.seeds import generator
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.tally import win_matrix
-from evalkit_analysis.truth.fit import PRIOR, fit
-from evalkit_analysis.truth.models import bradley_terry_model, pairs_of_matrix, svm_model
+from evalkit_analysis.truth.fit import fit
+from evalkit_analysis.truth.models import pairs_of_matrix, svm_model
 from evalkit_hits.adaptive import choose_pairs
 
 Allocation = Callable[[Floats, int], Floats]
@@ -83,13 +83,13 @@ def _sampled(
 
 
 def truth_precision(
-    strengths: Floats, showings: Floats, settings: AnalysisSettings, *, k: int, sampler: bool, seed: int
+    strengths: Floats, showings: Floats, settings: AnalysisSettings, *, k: int, seed: int
 ) -> Floats:
     """Return, for each query, the NDCG at ``k`` of the ranking fitted to its votes against its strengths."""
     size, rng = strengths.shape[1], generator(seed, "precision", strengths[0, 0])
     shown = np.triu(np.rint(showings).astype(np.int64), 1)
     won = rng.binomial(shown, expit(strengths[:, :, None] - strengths[:, None]))
     together = np.zeros(size, np.intp)
-    model = bradley_terry_model(together, PRIOR) if sampler else svm_model(size, settings.svm_c)
+    model = svm_model(size, settings.svm_c)
     fitted = [fit(pairs_of_matrix(wins), model, together) for wins in (won + (shown - won).mT).astype(float)]
     return ndcg(gains(strengths.astype(float), cutoff=settings.cutoff), np.array(fitted), [k])[:, 0]

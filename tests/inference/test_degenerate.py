@@ -1,6 +1,7 @@
 """Data that leaves a test undefined gives a defined result and a note."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import pandas as pd
 import pytest
@@ -161,3 +162,12 @@ def test_any_scrap_of_data_gives_finite_and_ordered_results(votes, ranked, poole
 def test_any_scrap_of_a_search_study_does_too(votes):
     table = run(votes, study=SEARCH).preference
     assert table["share"].between(table["low"] - 1e-9, table["high"] + 1e-9).all()
+
+
+def test_a_query_with_thousands_of_items_is_tested_and_one_past_the_limit_refused():
+    items = [str(item) for item in range(5001)]
+    chain = [(one, other, "left") for one, other in pairwise(items)]
+    result = run(votes_of(chain[:1200]), rankings_of(new=items, base=items[::-1]), rings=(600,))
+    assert result.contrasts[["difference", "verdict"]].to_numpy().tolist() == [[1, "better"]]
+    with pytest.raises(EvalkitError, match="5,001 voted items"):
+        run(votes_of(chain), rankings_of(m=items))

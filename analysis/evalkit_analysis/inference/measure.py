@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.inference.ballot import Ballot, lay_out
 from evalkit_analysis.inference.query import Rows, query_rows
@@ -18,6 +19,8 @@ from evalkit_analysis.inference.verdicts import method_pairs
 from evalkit_analysis.progress import Progress, silent
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.tally import tallies
+
+MOST_CANDIDATES = 5000
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,11 @@ def each_query(
     score = rankings["score"].to_numpy(np.float64)
     names = pd.Index(known.to_numpy(object), dtype=object)
     for done, query in enumerate(queries, 1):
+        if query in voted and len(voted[query].items) > MOST_CANDIDATES:
+            raise EvalkitError(
+                f"The query {query!r} has {len(voted[query].items):,} voted items, and rankings can be "
+                f"tested on at most {MOST_CANDIDATES:,}. Split it into queries, or give no rankings."
+            )
         ballot = lay_out(voted.get(query), pools[query])
         wanted = names.get_indexer(pd.Index(ballot.items, dtype=object))
         scores = {}

@@ -145,8 +145,9 @@ def _rings(
     test = order_test(
         ballot.wins, ballot.retrieved, method.place, tops, settings.ring_rule, seed=settings.seed
     )
-    shared, net = method.name in pickers and len(pickers) > 1, ballot.wins - ballot.wins.T
-    own = float(own_evidence(net, ballot.retrieved, method.place, len(pickers))) if shared else None
+    own = None
+    if method.name in pickers and len(pickers) > 1:
+        own = float(own_evidence(ballot.wins - ballot.wins.T, ballot.retrieved, method.place, len(pickers)))
     return Rows("H2/H3", method.name, "", columns, effect, tested.votes > 0, test, own_evidence=own)
 
 

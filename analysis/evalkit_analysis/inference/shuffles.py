@@ -5,17 +5,19 @@ from zero as the observed statistic, for each ring. Candidates are put in the me
 draw depends on the seed and the pool's size but on no name, and queries can share the same blocks.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array
 
 from evalkit_analysis.inference.rings import Floats, Places, Rule
 from evalkit_analysis.seeds import generator
 
 BLOCK = 1000
+_DENSE = 200  # up to this many candidates, a dense product is the faster
 
 
 @dataclass(frozen=True)
@@ -36,51 +38,43 @@ def order_test(
     other, so a draw costs the same in a pool of 50 or of 500.
     """
     order = np.flatnonzero(retrieved)[np.argsort(place.above[retrieved], kind="stable")]
-    net = (wins - wins.T)[np.ix_(order, order)]
-    inside = place.inside(tops)[:, order]
-    reach = np.count_nonzero(inside.any(axis=0))
-    inside, above = inside[:, :reach], place.above[order[:reach]]
-    nearer, farther = np.nonzero(above[:, None] < above)
-    against_all = inside * (rule == "either")
-    return _shuffled(net, against_all, nearer, farther, inside[:, farther], seed)
+    size, above, inside = len(order), place.above[order], place.inside(tops)[:, order]
+    inside = inside[:, : np.count_nonzero(inside.any(axis=0))]
+    ahead = np.searchsorted(above, above[: inside.shape[1]]).tolist()
+    between = wins[np.ix_(order, order)].astype(np.float32)
+    net = between - between.T
+    against_all = net.sum(axis=1, dtype=np.float64) * (rule == "either")
+
+    def statistic(orders: NDArray[np.intp]) -> Floats:
+        sums = against_all[orders[: len(ahead)]]
+        for at, nearer in enumerate(ahead):
+            sums[at] -= net.take(orders[at] * size + orders[:nearer]).sum(axis=0)
+        return np.asarray(inside @ sums)
+
+    observed = statistic(np.arange(size)[:, None])
+    return Test(observed[:, 0], lambda block: _as_far(statistic(_orders(seed, size, block)), observed, 1e-7))
 
 
 def retrieval_test(
     wins: Floats, inside: Floats, extras: NDArray[np.bool_], place: Places, *, seed: int
 ) -> Test:
-    """Shuffle which candidates are the top n and which the random ones. ``inside`` is (rings, pool)."""
-    tests = []
-    none = np.empty(0, np.intp)
-    for row in inside:
-        among = np.flatnonzero((row > 0) | extras)
-        among = among[np.lexsort((place.above[among], extras[among]))]
-        between = wins[np.ix_(among, among)]
-        totals = (between - between.T).sum(axis=1)
-        tests.append(_shuffled(totals[:, None], row[None, among], none, none, np.empty((1, 0)), seed))
-    return Test(
-        np.concatenate([test.observed for test in tests]),
-        lambda block: np.concatenate([test.extremes(block) for test in tests]),
-    )
+    """Shuffle which candidates are the top n and which the random ones. ``inside`` is (rings, pool).
 
+    The statistic is the top n's net wins against the random candidates. Their votes against each other
+    cancel, so it is also the sum of their net wins within both groups.
+    """
+    order = np.lexsort((place.above, extras))
+    labels, ring = np.unique(inside[:, order], axis=0, return_inverse=True)
+    among = (labels > 0) | extras[order]
+    totals = among @ (wins.T - wins)[np.ix_(order, order)]
+    groups = [(label[kept], total[kept]) for label, total, kept in zip(labels, totals, among, strict=True)]
+    observed = (labels * totals).sum(axis=1, keepdims=True)
 
-def _shuffled(
-    net: Floats,
-    against_all: Floats,
-    nearer: NDArray[np.intp],
-    farther: NDArray[np.intp],
-    against_each: Floats,
-    seed: int,
-) -> Test:
-    size, totals = len(net), net.sum(axis=1)
+    def extremes(block: int) -> NDArray[np.intp]:
+        drawn = np.array([label @ total[_orders(seed, len(total), block)] for label, total in groups])
+        return _as_far(drawn, observed, 1e-7)[ring]
 
-    def statistic(orders: NDArray[np.intp]) -> Floats:
-        pairs = (orders * size)[nearer]
-        pairs += orders[farther]
-        sums: Floats = against_all @ totals[orders[: against_all.shape[1]]]
-        return sums + against_each @ net.take(pairs)
-
-    observed = statistic(np.arange(size)[:, None])
-    return Test(observed[:, 0], lambda block: _as_far(statistic(_orders(seed, size, block)), observed, 1e-7))
+    return Test(observed[ring, 0], extremes)
 
 
 def contrast_test(
@@ -96,34 +90,52 @@ def contrast_test(
     """H4: swap each candidate's two ranks at random, then rank again.
 
     The statistic is the difference between the two rings' shares of consistent votes between retrieved
-    candidates. A candidate holds one of two ranks, so every sum over rivals is a matrix product with the
-    indicators of which rank each one holds.
+    candidates. Each candidate has two slots, one for either rank, and holds one of them in a draw. Every sum
+    over rivals is then a matrix product with the indicators of the slots held.
     """
     order = np.lexsort((np.maximum(ours.ranks, theirs.ranks), np.minimum(ours.ranks, theirs.ranks)))
-    ranks = np.stack([ours.ranks[order], theirs.ranks[order]])
-    size = len(order)
+    size, ranks = len(order), np.append(ours.ranks[order], theirs.ranks[order])
+    rising = np.argsort(ranks)
+    start, stop = (np.searchsorted(ranks[rising], ranks, side) for side in ("left", "right"))
 
     def statistic(swapped: NDArray[np.bool_]) -> Floats:
-        kept = (wins * np.outer(retrieved, retrieved))[np.ix_(order, order)].astype(np.float32)
-        # [rank held, candidate, rival's rank held, rival]: 1 where the candidate is the nearer.
-        ahead = np.sign(ranks - ranks[:, :, None, None]).astype(np.float32)
-        counted = ahead == (1 if rule == "either" else -1)
-        level = ahead == 0
-        net, shown = (kept - kept.T)[:, None], (kept + kept.T)[:, None]
-        terms = np.stack([ahead < 0, level, counted * ahead * net, counted * shown, level * shown / 2])
-        base = terms[:, :, :, 0].sum(axis=-1)[..., None]
-        step = terms[:, :, :, 1] - terms[:, :, :, 0]
-        moved = (step.reshape(-1, size) @ swapped.astype(np.float32)).reshape(5, 2, size, -1)
-        one, other = base + moved, base + step.sum(axis=-1)[..., None] - moved
-        return _lead(np.where(swapped, one[:, 1], one[:, 0]), tops, rule) - _lead(
-            np.where(swapped, other[:, 0], other[:, 1]), tops, rule
-        )
+        terms = _slot_terms(wins, order, retrieved, ranks, rule)
+        draws, leads = swapped.shape[1], []
+        for second in (swapped, ~swapped):
+            held = np.concatenate([~second, second]).astype(np.float32)
+            before = np.cumsum(np.concatenate([held[:1] * 0, held[rising]]), axis=0)
+            sums = [before[start], before[stop] - before[start], *(terms @ held).reshape(3, -1, draws)]
+            leads.append(_lead([np.where(second, each[size:], each[:size]) for each in sums], tops, rule))
+        return leads[0] - leads[1]
 
     observed = statistic(np.zeros((size, 1), bool))
     return Test(observed[:, 0], lambda block: _as_far(statistic(_coins(seed, size, block)), observed, 2e-6))
 
 
-def _lead(sums: Floats, tops: Floats, rule: Rule) -> Floats:
+def _slot_terms(
+    wins: Floats, order: NDArray[np.intp], retrieved: NDArray[np.bool_], ranks: Floats, rule: Rule
+) -> csr_array | Floats:
+    """Stack three (slots, slots) matrices: net consistent votes, votes, and half the votes on level pairs.
+
+    A vote on two unequal slots belongs to the one that decides whether it is in a ring.
+    """
+    size = len(order)
+    one, other = np.nonzero((wins > 0) | (wins.T > 0))
+    one, other = (side[retrieved[one] & retrieved[other]] for side in (one, other))
+    won, lost, at = np.tile(wins[one, other], 4), np.tile(wins[other, one], 4), np.argsort(order)
+    slot = np.add.outer([0, 0, size, size], at[one]).ravel()
+    rival = np.add.outer([0, size, 0, size], at[other]).ravel()
+    ahead = np.sign(ranks[rival] - ranks[slot])
+    decides = ahead == (1 if rule == "either" else -1)
+    values = np.concatenate(
+        [decides * ahead * (won - lost), decides * (won + lost), (ahead == 0) * (won + lost) / 2]
+    )
+    cells = np.add.outer([0, 2 * size, 4 * size], slot).ravel(), np.tile(rival, 3)
+    terms = coo_array((values.astype(np.float32), cells), shape=(6 * size, 2 * size))
+    return terms.toarray() if size <= _DENSE else terms.tocsr()
+
+
+def _lead(sums: Sequence[Floats], tops: Floats, rule: Rule) -> Floats:
     """Turn each candidate's five sums into each ring's share of consistent votes, less one half."""
     above, tied, net, shown, shown_level = sums
     place = Places(above, tied)
@@ -139,11 +151,18 @@ def _as_far(drawn: Floats, observed: Floats, rounding: float) -> NDArray[np.intp
     return count
 
 
-@lru_cache(maxsize=32)
 def _orders(seed: int, size: int, block: int) -> NDArray[np.intp]:
-    return generator(seed, "orders", size, block).permuted(
-        np.arange(size).repeat(BLOCK).reshape(size, BLOCK), axis=0
+    return (_kept_orders if size <= _DENSE else _new_orders)(seed, size, block).astype(np.intp)
+
+
+def _new_orders(seed: int, size: int, block: int) -> NDArray[np.uint16]:
+    sorted_orders = np.tile(np.arange(size), (BLOCK, 1))
+    return (
+        generator(seed, "orders", size, block).permuted(sorted_orders, axis=1).T.astype(np.uint16, order="C")
     )
+
+
+_kept_orders = lru_cache(maxsize=256)(_new_orders)
 
 
 def _coins(seed: int, size: int, block: int) -> NDArray[np.bool_]:

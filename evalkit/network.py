@@ -68,6 +68,13 @@ def load_network(model: str, *, classemes: bool = False, float32: bool = False) 
             layer = torch.cat([layer[:, 0], layer[:, 1 + registers :].mean(1)], dim=1)
         return np.asarray(layer.cpu().numpy(), np.float32)
 
+    try:
+        run([Image.new("RGB", (32, 32))])
+    except (AttributeError, TypeError, ValueError):
+        raise EvalkitError(
+            f"The model {model!r} does not turn a picture into features by itself. Choose an image encoder, "
+            "such as facebook/dinov2-small."
+        ) from None
     return run
 
 

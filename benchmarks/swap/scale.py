@@ -30,6 +30,16 @@ def objective(weights: np.ndarray, features: np.ndarray, positive: np.ndarray) -
     return float(weights @ weights / 2 + cost @ shortfall**2)
 
 
+def _linear_svc(features: np.ndarray, labels: list[np.ndarray], dual: bool) -> tuple[float, list[np.ndarray]]:
+    start = time.perf_counter()
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        svms = [
+            LinearSVC(C=C, class_weight="balanced", dual=dual, random_state=0).fit(features, y)
+            for y in labels
+        ]
+    return time.perf_counter() - start, [np.append(svm.coef_, svm.intercept_) for svm in svms]
+
+
 def against_linear_svc(name: str, train: Corpus, test: Corpus, *, count: int) -> Iterator[Comparison]:
     """Train ``count`` of the discovered attributes with each solver. Ours is charged its whole set-up."""
     training = Training(train)
@@ -42,18 +52,10 @@ def against_linear_svc(name: str, train: Corpus, test: Corpus, *, count: int) ->
     detectors = Detectors(features)
     ours = [detectors.train(positive) for positive in labels]
     seconds = time.perf_counter() - start
-    peers = {}
-    for dual in (True, False):
-        start = time.perf_counter()
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svms = [
-                LinearSVC(C=C, class_weight="balanced", dual=dual, random_state=0).fit(features, y)
-                for y in labels
-            ]
-        peers[time.perf_counter() - start] = dual, [np.append(svm.coef_, svm.intercept_) for svm in svms]
-    dual, theirs = peers[min(peers)]
+    dual = min((True, False), key=lambda dual: _linear_svc(features, labels[-1:], dual)[0])
+    peer, theirs = _linear_svc(features, labels, dual)
     note = f"{len(labels)} attributes on {features.shape}; peer: LinearSVC(dual={dual}), the faster form"
-    yield lower(f"detectors, {name}", seconds, min(peers), target=2, unit="s", note=note)
+    yield lower(f"detectors, {name}", seconds, peer, target=2, unit="s", note=note)
 
     def held_out(solutions: list[np.ndarray]) -> float:
         words = test.bags.by_image.toarray() > 0

@@ -1,6 +1,7 @@
 """Read class labels from COCO's instances JSON or a table."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from evalkit.files.annotations import ByItem, read_annotated, read_coco
@@ -10,7 +11,7 @@ _COLUMNS = ("label", "labels", "class", "classes", "category", "categories")
 
 def class_name(text: str) -> str:
     """Return a label as evalkit compares it: case-folded, with single spaces."""
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def read_labels(path: str | Path) -> ByItem[frozenset[str]]:

@@ -111,7 +111,8 @@ def caption_ridge(training: Training) -> Scorer:
             labels = images.labels[start : start + _BLOCK] * (len(centres) > 1)
             mine = unit_rows((images.features[start : start + _BLOCK] - centres[labels]) * weights)
             words = _kernel(mine @ points.T, labels, groups, sharpness) @ dual
-            parts.append(np.hstack([words + mean_share * usual_words[labels], (LOOKS * scale) ** 0.5 * mine]))
+            words = np.maximum(words + mean_share * usual_words[labels], 0)  # tf-idf is never negative
+            parts.append(np.hstack([words, (LOOKS * scale) ** 0.5 * mine]))
         return np.vstack(parts)
 
     def score(queries: Images, candidates: Images) -> NDArray[np.floating]:

@@ -1,18 +1,21 @@
 """Keep training and test images apart (section 5.1)."""
 
+import zlib
 from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalkit.files.annotations import read_annotated
-from evalkit.swap.corpus import Corpus, Rows
+from evalkit.swap.corpus import Corpus, Floats, Rows
 from evalkit.swap.matching import match_file
 from evalkit.swap.settings import TEST_SHARE
 from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.seeds import generator
 
 FEWEST_TRAINING = 5
+MOST_COPIES = 5
 _SIDES = {"train": False, "training": False, "test": True, "val": True, "valid": True, "validation": True}
 
 
@@ -26,6 +29,8 @@ def split_corpus(
     fewest: int = FEWEST_TRAINING,
 ) -> tuple[Rows, Rows]:
     """Return the rows of the training images and of the test images, which never overlap.
+
+    A copy of a test image under another id is left out of training too.
 
     Parameters
     ----------
@@ -51,6 +56,7 @@ def split_corpus(
         sides = match_file(items.tolist(), _read_split(Path(table)), Path(table))
         test |= np.isin(items, [item for item in sides if sides[item]])
         train = np.isin(items, list(sides)) & ~test
+    train &= ~_copies(corpus.images.features, test)
     for label, name in enumerate(corpus.classes if corpus.swap else [""]):
         mine = corpus.images.labels == label if corpus.swap else np.ones(len(items), bool)
         trained, tested = (train & mine).sum(), (test & mine).sum()
@@ -61,6 +67,13 @@ def split_corpus(
                 f"At least {fewest} and 2 are needed: add images or change the split."
             )
     return np.flatnonzero(train), np.flatnonzero(test)
+
+
+def _copies(features: Floats, test: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark the rows that equal a test row. A row that many images share is a coarse feature, not a copy."""
+    digests = [zlib.crc32(row) << 32 | zlib.adler32(row) for row in np.ascontiguousarray(features)]
+    _, kind, counts = np.unique(np.array(digests, np.uint64), return_inverse=True, return_counts=True)
+    return np.asarray(np.isin(kind, kind[test]) & (counts[kind] <= MOST_COPIES))
 
 
 def _read_split(path: Path) -> dict[str, bool]:

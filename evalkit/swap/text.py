@@ -1,6 +1,7 @@
 """Captions as bags of words: the text ground truth of sections 3.1 and 5.1."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +24,8 @@ def _stem(word: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(text.casefold()) if word not in ENGLISH_STOP_WORDS]
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return [word for word in _WORD.findall(plain) if word not in ENGLISH_STOP_WORDS]
 
 
 def stems(text: str) -> list[str]:

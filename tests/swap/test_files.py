@@ -149,3 +149,10 @@ def test_a_split_table_is_followed_and_checked(corpus, tmp_path):
     assert (train.tolist(), test.tolist()) == (list(range(20)), list(range(20, 30)))
     with pytest.raises(EvalkitError, match="also in the other split"):
         split_corpus(corpus, seed=0, table=written(tmp_path, "s.csv", rows + "00003,test\n"))
+
+
+def test_a_copy_of_a_test_image_is_not_trained_on(files, corpus):
+    train, test = split_corpus(corpus, seed=0)
+    table = read_features(files["features"])
+    table.values[train[0]] = table.values[test[0]]
+    assert split_corpus(load_corpus(**{**files, "features": table}), seed=0)[0].tolist() == train[1:].tolist()

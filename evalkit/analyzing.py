@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evalkit.files.bundle import INDEX, read_bundle, write_bundle
+from evalkit.files.bundle import read_bundle, write_bundle
 from evalkit.files.evidence import same_query, with_files, with_source
 from evalkit.files.rankings import read_queries, read_rankings, read_truth
 from evalkit.files.votes import read_votes, write_votes
@@ -80,8 +80,8 @@ def analyze(
     """
     if sum(source is not None for source in (study, votes, bundle)) != 1:
         raise EvalkitError("Say what to analyse with one of: a study's name, --votes FILE or --bundle DIR.")
-    if votes is not None and (Path(votes).is_dir() or Path(votes).name == INDEX):
-        votes, bundle = None, Path(votes) if Path(votes).is_dir() else Path(votes).parent
+    if votes is not None and Path(votes).is_dir():
+        votes, bundle = None, votes
     if votes is None and (columns or answers):
         raise EvalkitError("--column and --answer describe a votes file. Use them with --votes FILE.")
     if study is not None:
@@ -93,10 +93,8 @@ def analyze(
         evidence, usual, place = _collected(study, file, simulated, "reports")
         out = place if out is None else out
     elif votes is not None:
-        evidence, usual = (
-            with_source(read_votes(votes, columns=columns, answers=answers), votes),
-            AnalysisSettings(),
-        )
+        evidence = with_source(read_votes(votes, columns=columns, answers=answers), votes)
+        usual = AnalysisSettings.model_validate({})
     else:
         evidence, usual = read_bundle(bundle or "")
     evidence = with_files(evidence, rankings=rankings, queries=queries, features=features, images=images)

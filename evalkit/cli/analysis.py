@@ -108,7 +108,7 @@ def score(truth: Path, rankings: Path, **options: Any) -> None:
     from evalkit import analyzing
 
     scores = analyzing.score(truth, rankings, **options)
-    print_table(list(scores.curves), scores.curves.itertuples(index=False))
+    print_table(list(scores.curves.columns), scores.curves.itertuples(index=False))
     click.echo()
     _say(scores.conclusions)
     _say(scores.notes, start="Note: ")

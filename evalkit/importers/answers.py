@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from evalkit.files.layout import is_number
 from evalkit_analysis.errors import EvalkitError, some
 
 MEANINGS = ("left", "right", "tie")
@@ -32,8 +33,10 @@ def check_meanings(answers: Mapping[str, str]) -> None:
             )
 
 
-def _plain(answers: pd.Series) -> pd.Series:
-    return answers.str.lower().str.replace(r"^\+|[.,]0+$", "", regex=True)
+def _plain(answer: str) -> str:
+    """Spell an answer one way: in lower case, and a number as 1, -1 or 0.5."""
+    answer = answer.lower().replace("−", "-")
+    return f"{float(answer.replace(',', '.')) + 0.0:.15g}" if is_number(answer) else answer
 
 
 def _code(votes: pd.DataFrame, used: set[str]) -> Mapping[str, str]:
@@ -53,8 +56,8 @@ def decode(votes: pd.DataFrame, path: Path, stated: Mapping[str, str]) -> tuple[
     meanings come first; then the words left, right and tie; the winning item's name; and a common code.
     """
     answers = votes["winner"]
-    plain = _plain(answers)
-    given = dict(zip(_plain(pd.Series(list(stated), dtype="str")), stated.values(), strict=True))
+    plain = answers.map({answer: _plain(answer) for answer in answers.unique()}).astype("str")
+    given = {_plain(value): meaning for value, meaning in stated.items()}
     meant = plain.map({"": "skip", **given}).astype("str")
     worded = meant.fillna(plain.map(_WORDS).astype("str"))
     if (meant.notna() | plain.isin(MEANINGS)).all():

@@ -42,7 +42,9 @@ def numbers_in(table: Table, pattern: str) -> list[str]:
 def expand(table: Table, roles: Mapping[str, str]) -> list[dict[str, str]]:
     """Give one slot for each number that ``#`` stands for, or the one slot where there is no ``#``."""
     patterns = {role: name for role, name in roles.items() if "#" in name and not table.find(name)}
-    numbers = list(dict.fromkeys(n for pattern in patterns.values() for n in numbers_in(table, pattern)))
+    numbers = sorted(
+        {n for pattern in patterns.values() for n in numbers_in(table, pattern)}, key=lambda n: (len(n), n)
+    )
     return [
         {**roles, **{role: pattern.replace("#", number, 1) for role, pattern in patterns.items()}}
         for number in numbers or ["#"]

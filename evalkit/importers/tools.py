@@ -7,7 +7,8 @@ from evalkit.importers.source import Source, present, with_columns
 from evalkit_analysis.errors import EvalkitError, some
 
 HEADERS = ("puid", "condition_A", "condition_B", "is_A_selected", "asset_id", "other_asset_id")
-_FIRST_WON = {"1": "left", "true": "left", "0": "right", "false": "right", "0.5": "tie", "0,5": "tie"}
+_WHOLE_FLOAT = r"\d{1,9}\.0+|\d\.\d+[eE]\+0\d"
+_FIRST_WON = {"1": "left", "true": "left", "0": "right", "false": "right", "0.5": "tie"}
 
 
 def salmon(table: Table) -> Source | None:
@@ -45,7 +46,7 @@ def pwcmp(table: Table) -> Source | None:
     if len(slot) < 3:
         return None
     slot |= present(table, query="scene", worker="observer")
-    if table.find("criterion") and (criteria := table.text("criterion", gaps=True)).nunique() > 1:
+    if table.find("criterion") and (criteria := table.text("criterion", gaps=True).str.lower()).nunique() > 1:
         scenes = table.text("scene") + ": " if "query" in slot else ""
         table, slot["query"] = with_columns(table, scene_criterion=scenes + criteria), "scene_criterion"
     return Source("a pwcmp file", table, [slot], _FIRST_WON)
@@ -64,6 +65,10 @@ def triplets(table: Table) -> Source | None:
     """Three columns and no header: target, closer, farther."""
     if table.headed or len(table.columns) != 3:
         return None
+    if all(table.text(name).str.fullmatch(_WHOLE_FLOAT).all() for name in table.columns):
+        numbers = {name: table.numbers(name) for name in table.columns}  # row numbers, as NumPy saves them
+        if all((column % 1 == 0).all() for column in numbers.values()):
+            table = with_columns(table, **numbers)
     target, closer, farther = map(table.text, table.columns)
     fix = "Say which column is which, as in --column left=NAME, or start the file with 'left,right,winner'."
     if _starts_with_names(pd.concat([target, closer, farther], axis="columns")):

@@ -32,7 +32,7 @@ def rows(evidence, *more):
         "query,left,right,label\nq,007,7,007\nq,7,b,right\nr,b,007,equal\n",
         "query,left,right,winner\nq,007,7,X\nq,7,b,Y\nr,b,007,Draw\n",
         "qid\tmodel_a\tmodel_b\twinner\nq\t007\t7\tmodel_a\nq\t7\tb\tmodel_b\nr\tb\t007\ttie\n",
-        "query,left,right,choice\nq,007,7,-1.0\nq,7,b,+1\nr,b,007,0\n",
+        "query,left,right,choice\nq,007,7,−1.0\nq,7,b,+1\nr,b,007,0\n",
     ],
 )
 def test_the_usual_spellings_give_the_same_votes(read, text):
@@ -69,7 +69,14 @@ def test_many_pairs_a_row_are_read_through_a_pattern(read):
     assert "no answer: 1 (row 3)" in " ".join(evidence.notes)
 
 
-@pytest.mark.parametrize("text", ["1,2,3\n2,3,1\n", "anchor,positive,negative\n1,2,3\n2,3,1\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2,3\n2,3,1\n",
+        "1.0e+00 2.0e+00 3.0e+00\n2.0e+00 3.0e+00 1.0e+00\n",
+        "anchor,positive,negative\n1,2,3\n2,3,1\n",
+    ],
+)
 def test_triplets_put_the_closer_first_and_know_no_sides(read, text):
     evidence = read(text)
     assert rows(evidence) == [["1", "2", "3", "left"], ["2", "3", "1", "left"]]

@@ -54,7 +54,7 @@ def label(text: object, most: int = 28, *, lines: int = 1) -> str:
     installed font has is written as its code point, so that different labels stay different.
     """
     rest = "".join(c if _family(c) else f"<{ord(c):X}>" for c in " ".join(str(text).split()))
-    done = []
+    done: list[str] = []
     while len(done) < lines - 1 and _width(rest) > most:
         head = _head(rest, most)
         breaks = [found.end() for found in re.finditer(r"[ ,/_\-]", rest[: len(head) + 1])]

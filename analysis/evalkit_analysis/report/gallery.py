@@ -31,8 +31,10 @@ class Showing:
 
 def targets(evidence: Evidence) -> dict[str, tuple[str, str]]:
     """Return each voted query's target and text. A query that the queries table lacks names its target."""
-    listed = [] if evidence.queries is None else evidence.queries[["query", "target", "text"]].to_numpy()
-    known = {query: (target, text) for query, target, text in listed}
+    known = {}
+    if evidence.queries is not None:
+        listed = evidence.queries[["query", "target", "text"]].to_numpy()
+        known = {query: (target, text) for query, target, text in listed}
     return {query: known.get(query, (query, "")) for query in sorted(evidence.votes["query"].unique())}
 
 

@@ -84,9 +84,7 @@ def _analysis(results: Results) -> Iterator[str]:
         )
     if len(truth.ground_truth):
         features = ", with item features" if results.evidence.features is not None else ""
-        model = "a Bradley–Terry model"
-        if truth.model == "ranking SVM":
-            model = f"a ranking SVM (squared hinge, C = {settings.svm_c:g}{features})"
+        model = f"a ranking SVM (squared hinge, C = {settings.svm_c:g}{features})"
         units = " or ".join(sorted(truth.reliability["resampled"].unique(), reverse=True))
         yield (
             f"Each query's candidates were ranked from the judgments by {model}, with 95% intervals from "

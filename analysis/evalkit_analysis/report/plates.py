@@ -66,9 +66,9 @@ def _hypotheses(results: Results) -> Iterator[Plate]:
     for method, rows in found.rings.groupby("method"):
         leads = rows["tested_share"] - 0.5, rows["share"] - 0.5
         yield from _wheels("rings", f"rings-{method}", str(method), rows, leads)
-    for (method, baseline), rows in found.contrasts.groupby(["method", "baseline"]):
-        name, leads = f"contrasts-{method}-vs-{baseline}", (rows["tested_difference"], rows["difference"])
-        yield from _wheels("contrasts", name, f"{method} against {baseline}", rows, leads)
+    for (first, baseline), rows in found.contrasts.groupby(["method", "baseline"]):
+        name, leads = f"contrasts-{first}-vs-{baseline}", (rows["tested_difference"], rows["difference"])
+        yield from _wheels("contrasts", name, f"{first} against {baseline}", rows, leads)
 
 
 def _truth(results: Results) -> Iterator[Plate]:

@@ -30,6 +30,7 @@ class View:
 
 
 Format = Callable[[float], str]
+Columns = dict[str, Iterable[str]]
 
 
 def _share(value: float) -> str:
@@ -68,7 +69,7 @@ def _who(table: pd.DataFrame) -> list[str]:
     return [f"{a} against {b}" if b else a for a, b in zip(table["method"], table["baseline"], strict=True)]
 
 
-def _tested(table: pd.DataFrame) -> dict[str, Iterable[str]]:
+def _tested(table: pd.DataFrame) -> Columns:
     untested = table["verdict"].isin(["no verdict", "no votes"])
     return {"Adjusted p": table["p_adjusted"].map(_p).mask(untested, "–"), "Verdict": table["verdict"]}
 
@@ -78,7 +79,7 @@ def _cell(figure: str, stars: str, verdict: str, against: bool) -> str:
     return "" if verdict == "no votes" else f"{figure} {mark}".strip()
 
 
-def _grid(rows: pd.DataFrame, value: str, show: Format | None, null: float) -> dict[str, Iterable[str]]:
+def _grid(rows: pd.DataFrame, value: str, show: Format | None, null: float) -> Columns:
     """Lay out a row a query and a column a ring, each cell with its figure and its mark."""
     cells = [
         _cell(show(number) if show else "", stars, verdict, number < null)
@@ -92,7 +93,7 @@ def _hypotheses(results: Results) -> Iterator[View]:
     found = results.inference
     overall, preference = found.overall, found.preference
     bounds = zip(_effects(overall, "low"), _effects(overall, "high"), strict=True)
-    columns = {
+    columns: Columns = {
         "Test": overall["hypothesis"],
         "Method": _who(overall),
         "Queries": overall["queries"].map(_count),
@@ -127,10 +128,10 @@ def _hypotheses(results: Results) -> Iterator[View]:
             yield View(
                 name, f"{name}-{method}", what.format(method), _grid(rows, column, share, 0.5), key=marks
             )
-    for (method, baseline), rows in found.contrasts.groupby(["method", "baseline"]):
-        caption = f"H4 for {method} against {baseline}: points of difference in consistent votes."
+    for (first, baseline), rows in found.contrasts.groupby(["method", "baseline"]):
+        caption = f"H4 for {first} against {baseline}: points of difference in consistent votes."
         grid = _grid(rows, "tested_difference", _points, 0)
-        yield View("contrasts", f"contrasts-{method}-vs-{baseline}", caption, grid, key=marks)
+        yield View("contrasts", f"contrasts-{first}-vs-{baseline}", caption, grid, key=marks)
     agreement = found.agreement[found.agreement["votes"] > 0]
     columns = {
         "Query": agreement["query"],
@@ -145,7 +146,7 @@ def _hypotheses(results: Results) -> Iterator[View]:
 def _truth(results: Results) -> Iterator[View]:
     truth, measure = results.truth, f"NDCG{results.settings.cutoff}"
     curves = truth.curves[truth.curves["k"].isin([truth.k, 5, 20, 30]) & (truth.curves["truth"] == "human")]
-    columns = {
+    columns: Columns = {
         "Method": curves["method"],
         "k": curves["k"].map(_count),
         measure: curves["ndcg"].map(_decimal),
@@ -192,7 +193,7 @@ def _truth(results: Results) -> Iterator[View]:
 
 def _audits(results: Results) -> Iterator[View]:
     balance, agreement = results.audit.balance, results.audit.worker_agreement
-    columns: dict[str, Iterable[str]] = {"Query": balance["query"]}
+    columns: Columns = {"Query": balance["query"]}
     columns |= {
         name.replace("_", " ").capitalize(): balance[name].map(_count) for name in balance.columns[1:]
     }

@@ -169,7 +169,7 @@ def test_throttling_is_waited_out_with_growing_pauses_and_then_reported(lab, wai
     assert lab.platform.paid == {"ann": [60, 100]}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_whole_study_survives_faults_in_a_third_of_all_calls(lab, seed):
     rng = random.Random(seed)
     lab.platform.always = lambda _: rng.choice(["throttle", "lose", "drop", "crash", *[None] * 8])

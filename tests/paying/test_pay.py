@@ -177,6 +177,7 @@ def test_an_erased_worker_stays_on_the_books_once(lab):
 def test_one_platform_being_gone_leaves_the_rest_payable(mturk, monkeypatch):
     mturk.edit(recruit={"mturk": {"production": True}})
     mturk.launch()
+    early = mturk.work("early")
     mturk.close()
     mturk.edit(recruit={"recruiter": "local"})
     mturk.launch()
@@ -185,6 +186,9 @@ def test_one_platform_being_gone_leaves_the_rest_payable(mturk, monkeypatch):
     monkeypatch.setenv("EVALKIT_MTURK_URL", "http://127.0.0.1:1")
     receipt = mturk.pay(by_hand=True)
     assert len(receipt.paid) == 1 and "MTurk cannot be reached" in receipt.problems[0]
+    assert unpaid(mturk.store, early)
+    mturk.pay(by_hand=True, also=[early.reference])
+    assert not unpaid(mturk.store, early)
 
 
 def test_credentials_and_workers_ids_stay_out_of_files_messages_and_the_ledger(lab, cli, monkeypatch, caplog):

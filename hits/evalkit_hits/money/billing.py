@@ -53,6 +53,11 @@ def dues(store: Store, study: Launched, wishes: Wishes, *, until: float) -> Dues
             _add_batch(store, study, batch, prices.fair_hourly(every[-1].terms.recruit), wishes, until, found)
         except EvalkitError as error:  # one platform's trouble must not leave another's workers unpaid
             found.problems.append(f"Batch {batch.number}: {error}")
+            # A platform may be gone for good, so those who are named can still be settled by hand.
+            for each in work:
+                if wishes.by_hand and each.batch_id == batch.id and each.reference in wishes.also:
+                    entries = ledger.entries(store, study.id, assignment_id=each.id)
+                    Account(store, batch, None, each, None, entries, 0).claim(_ZERO, found)
     if found.problems and not found.payments:
         raise EvalkitError("\n".join(found.problems))
     return found
@@ -103,10 +108,11 @@ def _top_up(
     found.notes.append(
         f"Batch {batch.number}: the median HIT took {minutes:.1f} min, which makes {wage} an hour."
     )
-    if top_up > least and not wishes.top_up:
+    if top_up > least:
+        how = "" if wishes.top_up else " To pay it, add --top-up."
         found.notes.append(
-            f"A bonus of {money(top_up, recruit.currency)} each makes that {money(fair, recruit.currency)}. "
-            "To pay it, add --top-up."
+            f"A bonus of {money(top_up, recruit.currency)} each makes that "
+            f"{money(fair, recruit.currency)} an hour.{how}"
         )
     return top_up
 

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from evalkit_analysis.errors import EvalkitError
 from evalkit_hits.records import Batch, Launched
+from evalkit_hits.recruiters.calls import http
 from evalkit_hits.recruiters.settings import RecruitSettings
 
 
@@ -23,7 +24,7 @@ def check_address(study: Launched, recruit: RecruitSettings) -> None:
         "Run `evalkit serve` on this study's database behind that address, and try again. Nothing was spent."
     )
     try:
-        reply = httpx.get(f"{recruit.public_url}/s/{quote(study.name)}/mark", timeout=15)
+        reply = http().get(f"{recruit.public_url}/s/{quote(study.name)}/mark", timeout=15)
         found = reply.json() if reply.status_code == 200 else None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise EvalkitError(f"{where} cannot be reached ({error}). {fix}") from None

@@ -3,11 +3,15 @@
 import os
 import re
 from collections.abc import Callable
+from functools import cache
 from time import sleep
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from evalkit_analysis.errors import EvalkitError
 from evalkit_hits.recruiters.settings import NAMES, is_private
+
+if TYPE_CHECKING:
+    import httpx
 
 _Reply = TypeVar("_Reply")
 _CREDENTIALS = {"mturk": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "prolific": ("PROLIFIC_API_TOKEN",)}
@@ -60,6 +64,14 @@ def endpoint(variable: str, usual: str) -> str:
     if not is_private(url):
         raise Refusal(f"{variable}: credentials go to an HTTPS address or to this computer only. Unset it.")
     return url
+
+
+@cache
+def http() -> "httpx.Client":
+    """Return the process's HTTP client, which keeps its connections open. It follows no redirect."""
+    import httpx
+
+    return httpx.Client(timeout=TIMEOUT)
 
 
 def persist(call: Callable[[], _Reply], *, repeatable: bool) -> _Reply:

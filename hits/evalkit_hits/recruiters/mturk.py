@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -25,6 +26,7 @@ _QUESTION = (
     'ExternalQuestion.xsd"><ExternalURL>{}</ExternalURL><FrameHeight>0</FrameHeight></ExternalQuestion>'
 )
 _AUTO_APPROVAL_DAYS = 7
+_ONE_THREAD = threading.Lock()  # boto3's clients may be shared by threads, but not the making of them
 _PAST = datetime(2015, 1, 1, tzinfo=UTC)
 
 
@@ -204,8 +206,6 @@ class MTurk:
             return getattr(_client(url, *calls.credentials("mturk"), session.strip()), operation)(**arguments)
         except exceptions.ClientError as error:
             raise _failure(error.response) from None
-        except exceptions.UnknownServiceError:
-            raise Refusal(f"The installed boto3 has no MTurk client. {CLOSURE}") from None
         except (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError):
             raise Refusal(f"MTurk cannot be reached. {CLOSURE}") from None
         except exceptions.BotoCoreError as error:
@@ -225,11 +225,23 @@ def _failure(reply: Mapping[str, Any]) -> Exception:
 
 
 @cache
-def _client(url: str, key: str, secret: str, session: str) -> Any:
+def _boto3() -> Any:
     import boto3
-    from botocore.config import Config
+
+    return boto3.Session(region_name="us-east-1")
+
+
+@cache
+def _client(url: str, key: str, secret: str, session: str) -> Any:
+    from botocore import config, exceptions
 
     # botocore's own retries would send a payment again without anyone having looked.
-    config = Config(retries={"total_max_attempts": 1}, connect_timeout=10, read_timeout=calls.TIMEOUT)
-    account = boto3.Session(key, secret, session or None, region_name="us-east-1")
-    return account.client("mturk", endpoint_url=url, config=config)
+    once = config.Config(retries={"total_max_attempts": 1}, connect_timeout=10, read_timeout=calls.TIMEOUT)
+    keys = {"aws_access_key_id": key, "aws_secret_access_key": secret, "aws_session_token": session or None}
+    try:
+        with _ONE_THREAD:
+            return _boto3().client("mturk", endpoint_url=url, config=once, **keys)
+    except exceptions.UnknownServiceError:
+        raise Refusal(f"The installed boto3 has no MTurk client. {CLOSURE}") from None
+    except exceptions.BotoCoreError as error:
+        raise Refusal(f"boto3 cannot start: {calls.quoted(error)}. Check your AWS settings.") from None

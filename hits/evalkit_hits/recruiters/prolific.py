@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from decimal import ROUND_FLOOR, Decimal
-from functools import cache
 from typing import Any
 
 import httpx
@@ -217,11 +216,6 @@ def _submission_rows(study: str) -> Iterator[Any]:
             return
 
 
-@cache
-def _client() -> httpx.Client:
-    return httpx.Client(timeout=calls.TIMEOUT)
-
-
 def _call(method: str, path: str, *, repeatable: bool = True, **options: Any) -> Any:
     return calls.persist(lambda: _send(method, path, **options), repeatable=repeatable)
 
@@ -230,7 +224,7 @@ def _send(method: str, path: str, **options: Any) -> Any:
     (token,) = calls.credentials("prolific")
     url = f"{calls.endpoint('EVALKIT_PROLIFIC_URL', _API).rstrip('/')}/{path}"
     try:
-        reply = _client().request(method, url, headers={"Authorization": f"Token {token}"}, **options)
+        reply = calls.http().request(method, url, headers={"Authorization": f"Token {token}"}, **options)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout) as error:
         raise Busy(f"Prolific cannot be reached ({calls.quoted(error)}). Try again later.") from None
     except httpx.HTTPError as error:

@@ -81,7 +81,7 @@ def _posterior(wins: Floats, pending: Floats) -> tuple[Floats, Floats]:
     def under(prior: float, votes: Floats, start: Reals) -> tuple[Floats, Floats]:
         mean = fit(pairs, bradley_terry_model(together, prior), together, start=start)
         precision = _laplacian((votes + votes.T) * _information(mean[:, None] - mean))
-        return mean, np.linalg.inv(precision + prior * np.eye(len(mean)))
+        return mean, np.asarray(np.linalg.inv(precision + prior * np.eye(len(mean))), float)
 
     mean, covariance = under(_FIRST_PRIOR, wins, pairs.log_odds())
     # MacKay's update, with two made-up items of unit strength to steady the first votes.
@@ -133,7 +133,8 @@ def _most_telling(
 
 
 def _information(lead: Floats) -> Floats:
-    return np.maximum(1 - np.tanh(lead / 2) ** 2, 1e-9) / 4
+    information: Floats = np.maximum(1 - np.tanh(lead / 2) ** 2, 1e-9) / 4
+    return information
 
 
 def _draws(mean: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
@@ -147,4 +148,5 @@ def _of_differences(covariance: Floats) -> Floats:
 
 
 def _laplacian(weights: Floats) -> Floats:
-    return np.diag(weights.sum(axis=1)) - weights
+    laplacian: Floats = np.diag(weights.sum(axis=1)) - weights
+    return laplacian

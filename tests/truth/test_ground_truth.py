@@ -39,6 +39,11 @@ def test_groups_never_compared_are_named_and_get_no_joint_order():
     assert qrels_text(found.ground_truth) == ""
 
 
+def test_votes_of_an_item_against_itself_join_no_groups():
+    votes = listed(("A", "B", "left", 1), ("C", "D", "left", 1), ("A", "A", "left", 1), ("E", "E", "tie", 1))
+    assert analysed(votes).ground_truth["group"].tolist() == [1, 1, 2, 2]
+
+
 def test_the_five_sharpening_scenes_are_five_groups(data):
     rows = pd.read_csv(data / "sharpening/pairs.csv", dtype=str)
     votes = rows.rename(columns={"asset_id": "left", "other_asset_id": "right", "observer": "worker"})

@@ -32,8 +32,8 @@ _RELIABILITY = "query items votes ties workers groups unanimous resampled split_
 class Truth:
     """The crowd's ranking, and the methods against it. `docs/ground-truth.md` gives the tables' columns.
 
-    Every table has its columns even without rows, and none holds NaN. ``model`` names what ``score`` is,
-    and ``k`` is the depth that the conclusions speak of.
+    Every table has its columns even without rows, and none holds NaN. ``k`` is the depth that the
+    conclusions speak of.
     """
 
     ground_truth: pd.DataFrame
@@ -46,7 +46,6 @@ class Truth:
     text_matrix: pd.DataFrame
     text_agreement: pd.DataFrame
     k: int
-    model: str
     conclusions: tuple[str, ...]
     notes: tuple[str, ...]
 
@@ -65,14 +64,16 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
     lists = Lists(rankings, _targets(evidence.queries))
 
     truth, reliability, precision, regularised = _by_query(evidence, settings, lists, adaptive, progress)
-    ndcg, gaps = ndcg_table(truth, lists, ks, cutoff=settings.cutoff, neutral=pool_from == ())
+    candidates: Mapping[str, int] = {}
+    among = candidates if pool_from == () else None
+    ndcg, gaps = ndcg_table(truth, lists, ks, cutoff=settings.cutoff, candidates=among)
     ndcg = _with_intervals(ndcg, precision)
     depths = sorted({k, *(depth for depth in KS if depth in ks)})
     comparisons = compare(ndcg, lists.methods, depths, baseline=settings.baseline, pool_from=pool_from)
 
     text = stack([], "query item score") if evidence.text_truth is None else evidence.text_truth
     ndcg_text, _ = ndcg_table(
-        text[["query", "item", "score"]], lists, ks, cutoff=settings.cutoff, neutral=True
+        text[["query", "item", "score"]], lists, ks, cutoff=settings.cutoff, candidates=candidates
     )
     matrix, agreement = against_text(truth, text, evidence.pools, seed=settings.seed, adaptive=adaptive)
     # Both truths' curves are over the same queries, so that they can be drawn side by side.
@@ -90,7 +91,6 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
         text_matrix=matrix,
         text_agreement=agreement,
         k=k,
-        model="ranking SVM",
         conclusions=(
             *sentences(human, comparisons, k, measure),
             *crowd_sentences(reliability, guides, k, measure),
@@ -105,7 +105,8 @@ def _by_query(
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, list[str]]:
     """Do all that needs a query's resamples, which are too large to keep, one query at a time."""
     truths, facts, precision, regularised = [], [], [], []
-    queries = tallies(evidence.votes)
+    votes = evidence.votes
+    queries = tallies(votes[votes["left"] != votes["right"]])  # an item against itself orders nothing
     with threadpool_limits(1):  # the matrices are small, and sums must not depend on the number of cores
         for done, (query, tally) in enumerate(queries.items(), 1):
             features = _features(evidence.features, tally)

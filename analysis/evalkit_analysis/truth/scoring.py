@@ -82,12 +82,17 @@ def score_rankings(
 
 
 def ndcg_table(
-    truth: pd.DataFrame, lists: Lists, ks: Sequence[int], *, cutoff: int, neutral: bool = False
+    truth: pd.DataFrame,
+    lists: Lists,
+    ks: Sequence[int],
+    *,
+    cutoff: int,
+    candidates: Mapping[str, int] | None = None,
 ) -> tuple[pd.DataFrame, list[tuple[str, str, str]]]:
     """Return NDCG by query, method and k, and the (query, method, reason) of each gap in it.
 
-    A random order is one of the judged items; with a ``neutral`` pool, which no method picked, it is one
-    of all the candidates.
+    A random order is one of the judged items. Where no method picked those, pass each query's number of
+    ``candidates``, and it is one of them all; a query left out has as many as its longest list.
     """
     judged = {str(query): rows for query, rows in truth.groupby("query", observed=True)}
     parts, gaps = [], []
@@ -103,7 +108,8 @@ def ndcg_table(
             continue
         placings = lists.place(query, rows["item"].to_numpy(object), max(ks))
         gaps += [(query, method, NOT_RANKED) for method in lists.methods if method not in placings]
-        among = max((placing.candidates for placing in placings.values()), default=0) if neutral else None
+        longest = max((placing.candidates for placing in placings.values()), default=0)
+        among = None if candidates is None else max(candidates.get(query, 0), longest)
         for method, placing in placings.items():
             parts.append({"query": query, "method": method} | placing.columns(gain, ks, among=among))
             if placing.length < min(max(ks), placing.candidates):

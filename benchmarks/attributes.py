@@ -41,13 +41,13 @@ def run(*, quick: bool) -> Iterator[Comparison]:
     scores = synthetic_scores(50_000 if quick else ROWS, rng)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        yield from commands(scores, folder)
         yield from calibration("a tail of 1,000", 1000, scores, folder)
         yield from calibration("the default tail", defaults.TAIL, scores, folder)
         # libMR is at its fastest when nearly every score lies below the Weibull's support.
         rare = {name: rng.standard_normal(len(scores[name]), np.float32) - 3.3 for name in scores}
         yield from calibration("a tail of 1,000, rare attributes", 1000, rare, folder)
         del rare
-        yield from commands(scores, folder)
     yield from queries(calibrate(scores, items=ids(scores)), rng, count=10 if quick else 50)
     if FACES.exists():
         yield from neighbourhoods(rng, count=30 if quick else 1000)

@@ -21,18 +21,20 @@ def with_scipy(scores, tail):
 
 
 def main(path, tail):
-    seconds = {"libMR": 0, "SciPy": 0}
-    for column in np.load(path, mmap_mode="r"):
-        scores = column.astype(np.float64)
-        for name, calibrate in (("libMR", with_libmr), ("SciPy", with_scipy)):
+    table, seconds = np.load(path, mmap_mode="r"), {"libMR": [], "SciPy": []}
+    # SciPy is several times the slower, so it is timed on every eighth attribute, ending with the last.
+    for name, calibrate, step in (("libMR", with_libmr, 1), ("SciPy", with_scipy, 8)):
+        for column in table[(len(table) - 1) % step :: step]:
+            scores = column.astype(np.float64)
             start = time.perf_counter()
             negatives = np.count_nonzero(scores < 0)
             size = int(tail if tail > 1 else tail * negatives)
             opposite = np.partition(scores, negatives - 1)[:negatives]
             opposite.partition(-size)
             w = calibrate(scores, opposite[-size:].copy())
-            seconds[name] += time.perf_counter() - start
-    print(json.dumps({"seconds": seconds, "w": w[::97].tolist()}))
+            seconds[name].append(time.perf_counter() - start)
+    totals = {name: np.mean(times) * len(table) for name, times in seconds.items()}
+    print(json.dumps({"seconds": totals, "w": w[::97].tolist()}))
 
 
 if __name__ == "__main__":

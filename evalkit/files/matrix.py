@@ -8,8 +8,9 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import parquet
+from pyarrow import compute, parquet
 
 from evalkit.files import arrays
 from evalkit.files.layout import is_number, key
@@ -72,12 +73,13 @@ def read_matrix(
 
 def _check(path: Path, matrix: Matrix, gaps: bool) -> None:
     if not matrix.numbered:
-        ordered = matrix.items.sort_values()  # sorting needs a fraction of a hash table's memory
-        if ordered[0] == "":
+        # Sorting in Arrow needs a fraction of the memory of a hash table, or of pandas' own sort.
+        ordered = pa.array(matrix.items).sort()
+        if not ordered[0].as_py():
             raise EvalkitError(f"{path}: an item's id is empty. Fill it in.")
-        twice = ordered[1:][ordered[1:] == ordered[:-1]]
+        twice = ordered[1:].filter(compute.equal(ordered[1:], ordered[:-1]))
         if len(twice):
-            raise EvalkitError(f"{path}: item {twice[0]!r} has more than one row. Keep one.")
+            raise EvalkitError(f"{path}: item {twice[0].as_py()!r} has more than one row. Keep one.")
     for name, count in Counter(matrix.columns).items():
         if count > 1:
             raise EvalkitError(f"{path}: {count} columns are named {name!r}. Keep one.")

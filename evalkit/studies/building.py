@@ -108,6 +108,8 @@ def _queries(
         draft.problems.append(
             f"a search study compares methods, and there is only {methods[0]!r}. Add another."
         )
+    if alike := [q.name for q in queries if len(set(q.lists.values())) == 1 < len(q.lists)]:
+        draft.notes.append(f"The methods give the same list, so votes cannot tell them apart: {some(alike)}.")
     if small:
         wanted = f"{study.pool.nearest} + {study.pool.random}"
         draft.notes.append(

@@ -17,10 +17,9 @@ from evalkit_hits.store.batches import read_batches, room
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.schema import assignments, batches, hits, identities, votes
 from evalkit_hits.store.states import (
-    WITH_IDENTITY,
-    as_assignment,
     change,
     expire_holds,
+    give_hit,
     lapse_overdue,
     move,
     read_assignment,
@@ -28,17 +27,16 @@ from evalkit_hits.store.states import (
 )
 
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
-# Starting from the identity keeps this quick however many assignments the study has.
-_OF_WORKER = WITH_IDENTITY.where(
-    assignments.c.id.in_(
-        sql.select(identities.c.assignment_id)
-        .where(
-            identities.c.worker == sql.bindparam("worker"),
-            identities.c.recruiter == sql.bindparam("recruiter"),
-        )
-        .correlate(None)
+# The study is picked out afterwards, so that the database starts from the worker and stays quick at any size.
+_OF_WORKER = (
+    sql.select(assignments.c["id", "study_id", "strand", "state", "pseudonym"], identities.c.submission)
+    .join_from(identities, assignments)
+    .where(
+        identities.c.worker == sql.bindparam("worker"), identities.c.recruiter == sql.bindparam("recruiter")
     )
-).order_by(assignments.c.id)
+)
+_ADD, _IDENTIFY = assignments.insert().returning(assignments.c.id), identities.insert()
+_HIT_STATE = sql.select(hits.c.state).where(hits.c.id == sql.bindparam("id"))
 _NEXT_HIT = (
     sql.select(hits.c.id, hits.c.strand, hits.c.pairs)
     .where(hits.c.study_id == sql.bindparam("study"), hits.c.state == "open")
@@ -59,13 +57,13 @@ class Refused(EvalkitError):
 
 def _rows(connection: Connection, batch: Batch, visitor: Visitor) -> list[sql.RowMapping]:
     rows = connection.execute(_OF_WORKER, {"worker": visitor.worker, "recruiter": batch.recruiter}).mappings()
-    return [row for row in rows if row["study_id"] == batch.study_id]
+    return sorted((row for row in rows if row["study_id"] == batch.study_id), key=lambda row: row["id"])
 
 
-def _current(rows: Sequence[sql.RowMapping], visitor: Visitor) -> Assignment | None:
+def _current(connection: Connection, rows: Sequence[sql.RowMapping], visitor: Visitor) -> Assignment | None:
     """Return the latest assignment under this submission, or the one that screened the worker out."""
     mine = [row for row in rows if row["submission"] == visitor.submission or row["state"] == "screened"]
-    return as_assignment(mine[-1]) if mine else None
+    return read_assignment(connection, mine[-1]["id"]) if mine else None
 
 
 def _next_hit(connection: Connection, batch: Batch, rows: Sequence[sql.RowMapping]) -> sql.Row | None:
@@ -85,7 +83,7 @@ def standing(store: Store, batch: Batch, visitor: Visitor) -> tuple[Assignment |
     with store.reading() as connection:
         rows = _rows(connection, batch, visitor)
         batch = read_batches(connection, batch.study_id)[batch.number - 1]
-        return _current(rows, visitor), _next_hit(connection, batch, rows) is not None
+        return _current(connection, rows, visitor), _next_hit(connection, batch, rows) is not None
 
 
 def take(
@@ -99,7 +97,7 @@ def take(
     with store.writing(study.id) as connection:
         now = store.clock()
         rows = _rows(connection, batch, visitor)
-        current = _current(rows, visitor)
+        current = _current(connection, rows, visitor)
         if current and not (another and current.state in FINISHED and not visitor.submission):
             return current
         lapse_overdue(connection, study.id, now)
@@ -122,10 +120,10 @@ def take(
             "practice": [],
             "trials": [],
         }
-        taken = connection.execute(assignments.insert().returning(assignments.c.id), row).scalar_one()
+        taken = connection.execute(_ADD, row).scalar_one()
         identity = {"recruiter": batch.recruiter, "worker": visitor.worker, "submission": visitor.submission}
-        connection.execute(identities.insert(), {"assignment_id": taken, **identity})
-        connection.execute(hits.update().where(hits.c.id == hit.id), {"state": "held", "holder": taken})
+        connection.execute(_IDENTIFY, {"assignment_id": taken, **identity})
+        give_hit(connection, hit.id, taken, "held")
         recount(connection, batch.id, None, "active")
         if not rows:
             change(connection, taken, pseudonym=f"w{taken}")
@@ -196,24 +194,22 @@ def finish(store: Store, study: Launched, assignment_id: int, *, comment: str = 
         if len(answers) < assignment.screens:
             raise Refused(f"{assignment.screens - len(answers)} answers have not been stored yet.")
         reason, missed = quality.judge(study.design.procedure.quality, assignment.trials, answers)
-        taken = connection.scalar(sql.select(hits.c.state).where(hits.c.id == assignment.hit_id))
+        taken = connection.scalar(_HIT_STATE, {"id": assignment.hit_id})
         state: AssignmentState = (
             "excluded" if reason else "surplus" if taken in ("done", "dropped") else "counted"
         )
-        move(
-            connection,
-            assignment,
-            state,
-            finished=store.clock(),
-            reason=reason,
-            missed=missed,
-            comment=comment,
-        )
+        verdict: dict[str, Any] = {
+            "finished": store.clock(),
+            "reason": reason,
+            "missed": missed,
+            "comment": comment,
+        }
+        move(connection, assignment, state, **verdict)
         if state == "counted":
             steering.stop_if_precise(connection, study, assignment.strand)
         else:
             replace_place(connection, assignment)
-        return read_assignment(connection, assignment_id)
+        return replace(assignment, state=state, **verdict)
 
 
 def replace_place(connection: Connection, assignment: Assignment) -> None:

@@ -1,7 +1,7 @@
 """Read assignments, and move them between states with their HIT and their batch's counts in step."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -14,7 +14,9 @@ from evalkit_hits.store.schema import assignments, batches, hits, identities, vo
 
 WITH_IDENTITY = sql.select(assignments, identities.c.worker, identities.c.submission).outerjoin(identities)
 _BY_ID = WITH_IDENTITY.where(assignments.c.id == sql.bindparam("id"))
-_COUNTS = sql.select(batches.c.counts).where(batches.c.id == sql.bindparam("id"))
+_COUNTS = sql.select(batches.c.counts, batches.c.finished, batches.c.votes).where(
+    batches.c.id == sql.bindparam("id")
+)
 _LAST_VOTE = sql.select(sql.func.max(votes.c.received)).where(votes.c.assignment_id == assignments.c.id)
 _OVERDUE = sql.select(
     assignments.c.id, assignments.c.batch_id, _LAST_VOTE.scalar_subquery().label("heard")
@@ -23,6 +25,9 @@ _OVERDUE = sql.select(
     assignments.c.state == "active",
     assignments.c.expires < sql.bindparam("now"),
 )
+_CHANGE = assignments.update().where(assignments.c.id == sql.bindparam("which"))
+_RECOUNT = batches.update().where(batches.c.id == sql.bindparam("which"))
+_CHANGE_HIT = hits.update().where(hits.c.id == sql.bindparam("which"))
 _PLAIN = [name for name in Assignment.__dataclass_fields__ if name not in ("visitor", "trials", "practice")]
 
 
@@ -50,24 +55,25 @@ def find_assignment(store: Store, assignment_id: int) -> Assignment | None:
 
 def change(connection: Connection, assignment_id: int, **values: Any) -> None:
     """Set some of an assignment's columns, other than its state."""
-    connection.execute(assignments.update().where(assignments.c.id == assignment_id), values)
+    connection.execute(_CHANGE, {"which": assignment_id, **values})
 
 
 def recount(connection: Connection, batch_id: int, old: str | None, new: str, *, pairs: int = 0) -> None:
     """Keep a batch's counts in step with one assignment's change of state."""
-    counts = dict(connection.execute(_COUNTS, {"id": batch_id}).scalar_one())
+    counts, finished, counted = connection.execute(_COUNTS, {"id": batch_id}).one()
     counts[new] = counts.get(new, 0) + 1
     if old:
         counts[old] -= 1
+    finished += new in FINISHED
+    counted += pairs * ((new == "counted") - (old == "counted"))
     connection.execute(
-        batches.update()
-        .where(batches.c.id == batch_id)
-        .values(
-            counts=counts,
-            finished=batches.c.finished + int(new in FINISHED),
-            votes=batches.c.votes + pairs * ((new == "counted") - (old == "counted")),
-        )
+        _RECOUNT, {"which": batch_id, "counts": counts, "finished": finished, "votes": counted}
     )
+
+
+def give_hit(connection: Connection, hit_id: int, assignment_id: int, state: Literal["held", "done"]) -> None:
+    """Make an assignment the holder of a HIT."""
+    connection.execute(_CHANGE_HIT, {"which": hit_id, "state": state, "holder": assignment_id})
 
 
 def move(connection: Connection, assignment: Assignment, state: AssignmentState, **values: Any) -> None:
@@ -75,11 +81,11 @@ def move(connection: Connection, assignment: Assignment, state: AssignmentState,
     change(connection, assignment.id, state=state, **values)
     pairs = sum(trial.kind == "pair" for trial in assignment.trials)
     recount(connection, assignment.batch_id, assignment.state, state, pairs=pairs)
-    hit = hits.update().where(hits.c.id == assignment.hit_id)
     if state == "counted":
-        connection.execute(hit.values(state="done", holder=assignment.id))
+        give_hit(connection, assignment.hit_id, assignment.id, "done")
     else:
-        connection.execute(hit.where(hits.c.holder == assignment.id).values(state="open", holder=None))
+        own = hits.update().filter_by(id=assignment.hit_id, holder=assignment.id)
+        connection.execute(own.values(state="open", holder=None))
 
 
 def lapse_overdue(connection: Connection, study_id: int, now: float) -> None:

@@ -131,7 +131,10 @@ addEventListener("keydown", (event) => {
   const choice = $(KEYS[event.key])?.id;
   if (choice || (event.repeat && event.key === "Enter")) event.preventDefault();
   if (choice && !event.repeat) answer(choice);
+  document.body.className = "";
 });
+
+addEventListener("pointermove", () => { document.body.className = "pointing"; });
 
 if (!answered.size && !state.practice?.step) {
   open("instructions");

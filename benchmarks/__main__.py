@@ -15,6 +15,7 @@ NAMES = (
     "commands",
     "faults",
     "quality",
+    "report",
     "sampling",
     "serving",
     "swap",

@@ -19,6 +19,8 @@ class StudyFacts:
     adaptive: bool = False
     pool_from: tuple[str, ...] = ()
     """The methods that filled the pools in turn; empty when no method under test did."""
+    candidates: Mapping[str, int] = field(default_factory=dict)
+    """How many items each query could have retrieved."""
     question: str = ""
     instructions: str = ""
     consent: str = ""

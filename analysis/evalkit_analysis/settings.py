@@ -16,10 +16,10 @@ class Settings(BaseModel):
 class AnalysisSettings(Settings):
     """How votes are analysed. The defaults are the papers' values."""
 
-    rings: tuple[PositiveInt, ...] = Field((5, 10, 15, 20, 25, 30, 35, 40), min_length=1)
+    rings: tuple[PositiveInt, ...] = Field(default=(5, 10, 15, 20, 25, 30, 35, 40), min_length=1)
     ring_rule: Literal["either", "both"] = "either"
     baseline: str | None = None
     cutoff: PositiveInt = 30
     svm_c: PositiveFloat = 1.0
-    resamples: int = Field(1000, ge=20, le=100_000)
+    resamples: int = Field(default=1000, ge=20, le=100_000)
     seed: int = 0

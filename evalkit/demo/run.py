@@ -39,5 +39,7 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
         if state is None:
             launch(name, file=file, workers=_PLACES, progress=progress)
         simulate(name, file=file, perceive=eyes, progress=progress)
-        reports.append(analyze(name, file=file, simulated=True, progress=progress).report)
+        out = folder / "reports" / f"{name}-simulated"
+        analyze(name, file=file, simulated=True, out=out, progress=progress)
+        reports.append(out / "report.html")
     return reports

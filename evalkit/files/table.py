@@ -192,7 +192,7 @@ def _raw_blocks(path: Path, expect: Collection[str], numeric: bool) -> Iterator[
 def _parquet(path: Path) -> Iterator[pd.DataFrame]:
     from pyarrow import parquet
 
-    file, row = parquet.ParquetFile(path), 1
+    file, row = parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**16), 1
     if file.metadata.num_rows * file.metadata.num_columns > MAX_BYTES // 8:
         _refuse(path, f"the table has over {MAX_BYTES // 8:,} cells. Split it")
     for batch in file.iter_batches(BLOCK_CELLS // max(1, file.metadata.num_columns)):
@@ -232,7 +232,7 @@ def _named(path: Path, cells: pd.DataFrame, names: list[str], width: int) -> tup
     """Put the header over the cells. Columns past ``width`` must be empty."""
     spill = _has_content(cells.iloc[:, width:])
     if spill.any():
-        _too_wide(path, int(cells.index[spill.argmax()]))
+        _too_wide(path, int(cells.index[spill][0]))
     header = [(names[at] if at < len(names) else "") or str(at + 1) for at in range(width)]
     return cells.iloc[:, :width].set_axis(header, axis="columns"), bool(names)
 

@@ -149,7 +149,12 @@ def _pool(
         draft.text_truth += [(ranked.name, *row) for row in _kept(text, items, pool.members)]
     members = tuple(map(str, items[pool.members]))
     return Query(
-        name=ranked.name, target=ranked.target, text=ranked.text, pool=members, retrieved=pool.retrieved
+        name=ranked.name,
+        target=ranked.target,
+        text=ranked.text,
+        pool=members,
+        retrieved=pool.retrieved,
+        candidates=len(items),
     )
 
 

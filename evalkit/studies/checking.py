@@ -48,7 +48,7 @@ def check(study: str | None = None, *, file: str | Path = FILE, progress: Progre
         for name in [study] if study else project.entries:
             settings, problems = project.salvage(name)
             launched = find_study(store, name)
-            design, notes = launched and launched.design, []
+            design, notes = launched.design if launched else None, []
             if settings and launched and not problems:
                 try:
                     changed = changes(project, store, launched, settings, progress)

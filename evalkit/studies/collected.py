@@ -76,6 +76,7 @@ def _evidence(store: Store, study: Launched, settings: Study, *, simulated: bool
         simulated=simulated,
         adaptive=design.procedure.adaptive is not None,
         pool_from=design.pool_from,
+        candidates={query.name: query.candidates for query in design.queries if query.pool},
         question=design.question,
         instructions=design.instructions,
         consent="\n\n".join(consent_text(design, progress.batches[-1].terms)),

@@ -22,14 +22,14 @@ class Study(Procedure, Terms):
     rankings: Path | None = None
     queries: Path | None = None
     features: Path | None = None
-    targets: int = Field(12, ge=1, le=10_000)
+    targets: int = Field(default=12, ge=1, le=10_000)
     scores: Path | None = None
     attributes: AttributeSettings = Field(default_factory=AttributeSettings)
     captions: Path | None = None
     labels: Path | None = None
     classes: tuple[str, str] | None = None
     swap: SwapSettings = Field(default_factory=SwapSettings)
-    workers: int | None = Field(None, ge=1, le=100_000)
+    workers: int | None = Field(default=None, ge=1, le=100_000)
     item_features: Path | None = None
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
 

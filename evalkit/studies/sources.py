@@ -91,7 +91,7 @@ def _from_rankings(
     items = pd.Index(sorted(listed + unlisted))
     eligible = _other_class(study, items.tolist(), images)
     methods = sorted(table["method"].unique())
-    groups = dict(iter(table.groupby("query", sort=False)))
+    groups = {str(name): rows for name, rows in table.groupby("query", sort=False)}
     asked = list(_asked(queries, sorted(groups), study))
     if unranked := [name for name, _, _ in asked if name not in groups]:
         raise EvalkitError(

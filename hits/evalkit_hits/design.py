@@ -37,6 +37,8 @@ class Query(Settings):
     text: str = ""
     pool: tuple[str, ...] = ()
     retrieved: int = 0
+    candidates: int = 0
+    """How many items the pool was drawn from."""
     lists: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     gold: tuple[tuple[str, str], ...] = ()
     """Pairs of (better, worse) items."""

@@ -12,8 +12,8 @@ from evalkit_hits.recruiters.settings import RecruitSettings
 class PoolSettings(Settings):
     """A query's candidates. ``method`` lets one method pick them, in place of all in turn."""
 
-    nearest: int = Field(40, ge=2, le=900)
-    random: int = Field(10, ge=0, le=100)
+    nearest: int = Field(default=40, ge=2, le=900)
+    random: int = Field(default=10, ge=0, le=100)
     method: str | None = None
 
 
@@ -21,7 +21,7 @@ class AdaptiveSettings(Settings):
     """Choose pairs from the votes so far, to sharpen the ``top`` of the order (or all of it, if null)."""
 
     top: PositiveInt | None = 10
-    stop_at: float | None = Field(None, gt=0, lt=1)
+    stop_at: float | None = Field(default=None, gt=0, lt=1)
 
 
 class QualitySettings(Settings):
@@ -30,9 +30,9 @@ class QualitySettings(Settings):
     copies: NonNegativeInt = 10
     repeats: NonNegativeInt = 4
     gold: Path | None = None
-    max_missed: float = Field(0.25, ge=0, le=1)
-    min_seconds: float = Field(0.4, ge=0)
-    max_one_side: float = Field(0.9, ge=0.5, le=1)
+    max_missed: float = Field(default=0.25, ge=0, le=1)
+    min_seconds: float = Field(default=0.4, ge=0)
+    max_one_side: float = Field(default=0.9, ge=0.5, le=1)
 
 
 class Procedure(Settings):
@@ -42,13 +42,13 @@ class Procedure(Settings):
     question: str = ""
     instructions: str = ""
     pool: PoolSettings = Field(default_factory=PoolSettings)
-    pairs: int = Field(100, ge=1, le=2000)
-    list_length: int = Field(10, ge=1, le=30)
+    pairs: int = Field(default=100, ge=1, le=2000)
+    list_length: int = Field(default=10, ge=1, le=30)
     cant_tell: bool = False
     adaptive: AdaptiveSettings | None = None
     quality: QualitySettings | None = Field(default_factory=QualitySettings)
     practice: Path | None = None
-    image_size: int = Field(640, ge=32, le=4096)
+    image_size: int = Field(default=640, ge=32, le=4096)
     seed: int = 0
 
 
@@ -61,5 +61,5 @@ class Terms(Settings):
     seconds_per_pair: PositiveFloat | None = None
     hold_minutes: PositiveFloat = 20
     hits_per_worker: PositiveInt | None = None
-    cdn: str = Field("", pattern=r"^(https?://[\w.:/\-]+)?$")
+    cdn: str = Field(default="", pattern=r"^(https?://[\w.:/\-]+)?$")
     recruit: RecruitSettings = Field(default_factory=RecruitSettings)

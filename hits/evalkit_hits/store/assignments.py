@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -29,7 +30,7 @@ from evalkit_hits.store.states import (
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 # The study is picked out afterwards, so that the database starts from the worker and stays quick at any size.
 _OF_WORKER = (
-    sql.select(assignments.c["id", "study_id", "strand", "state", "pseudonym"], identities.c.submission)
+    sql.select(*assignments.c["id", "study_id", "strand", "state", "pseudonym"], identities.c.submission)
     .join_from(identities, assignments)
     .where(
         identities.c.worker == sql.bindparam("worker"), identities.c.recruiter == sql.bindparam("recruiter")
@@ -66,7 +67,9 @@ def _current(connection: Connection, rows: Sequence[sql.RowMapping], visitor: Vi
     return read_assignment(connection, mine[-1]["id"]) if mine else None
 
 
-def _next_hit(connection: Connection, batch: Batch, rows: Sequence[sql.RowMapping]) -> sql.Row | None:
+def _next_hit(
+    connection: Connection, batch: Batch, rows: Sequence[sql.RowMapping]
+) -> sql.Row[int, str, Any] | None:
     barred = any(row["state"] in ("excluded", "screened") for row in rows)
     if barred or batch.free <= 0 or len(rows) >= (batch.terms.hits_per_worker or len(rows) + 1):
         return None

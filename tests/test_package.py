@@ -1,0 +1,24 @@
+import subprocess
+import sys
+
+import pytest
+
+import evalkit
+from tests.hits.kit import write_study
+
+SHOW_IMPORTS = "import sys; from evalkit.cli import main; main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+HEAVY = {"alembic", "boto3", "flask", "httpx", "matplotlib", "numpy", "pandas", "scipy", "sklearn"}
+
+
+@pytest.mark.parametrize("command", ["--help", "status"])
+def test_quick_commands_import_nothing_heavy(tmp_path, command):
+    evalkit.launch("s", file=write_study(tmp_path, items=5, workers=1))
+    output = subprocess.check_output([sys.executable, "-c", SHOW_IMPORTS, command], cwd=tmp_path, text=True)
+    assert "evalkit.cli" in output
+    assert not HEAVY.intersection(output.splitlines()[-1].split())
+
+
+def test_every_public_name_is_documented_and_no_module_hides_it():
+    for name in evalkit.__all__ * 2:
+        assert callable(getattr(evalkit, name))
+        assert getattr(evalkit, name).__doc__

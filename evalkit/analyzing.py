@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evalkit.files.bundle import read_bundle, write_bundle
+from evalkit.files.bundle import INDEX, read_bundle, write_bundle
 from evalkit.files.evidence import same_query, with_files, with_source
 from evalkit.files.rankings import read_queries, read_rankings, read_truth
 from evalkit.files.votes import read_votes, write_votes
@@ -82,6 +82,9 @@ def analyze(
         raise EvalkitError("Say what to analyse with one of: a study's name, --votes FILE or --bundle DIR.")
     if votes is not None and Path(votes).is_dir():
         votes, bundle = None, votes
+    elif votes is not None and Path(votes).name == "votes.csv" and Path(votes).with_name(INDEX).exists():
+        # On its own, a bundle's votes.csv would lose which candidates were random, and that it is simulated.
+        votes, bundle = None, Path(votes).parent
     if votes is None and (columns or answers):
         raise EvalkitError("--column and --answer describe a votes file. Use them with --votes FILE.")
     if study is not None:

@@ -118,6 +118,8 @@ def _about_sides(balance: pd.DataFrame, biases: pd.DataFrame) -> str:
     if "side_gap" not in balance:
         return "The source records winners and losers but not sides, so side balance and bias are unknown."
     gap = f"The showings of a pair's two ways round differ by at most {balance['side_gap'].max():,}."
+    if not balance["side_gap"].any():
+        gap = "Every pair was shown equally often each way round."
     if biases.empty:
         return f"{gap} Every vote is a tie."
     bias = biases.iloc[0]

@@ -62,6 +62,11 @@ def test_the_bundle_alone_regenerates_every_byte(cli, written, tmp_path):
     )
 
 
+def test_a_bundles_votes_file_keeps_its_pools_and_its_stamp(written):
+    results = analyze(votes=written / "bundle" / "votes.csv")
+    assert results.study.simulated and not results.evidence.pools["retrieved"].all()
+
+
 def test_no_byte_holds_a_worker_id(written):
     assert [name for name, content in contents(written).items() if MARKER.encode() in content] == []
     assert read_bundle(written / "bundle")[0].votes["worker"].nunique() == 7

@@ -1,12 +1,15 @@
 """Write a figure as PDF, SVG and PNG, with the same bytes for the same figure."""
 
+import base64
 import io
 from pathlib import Path
 from typing import Any
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patheffects import Normal
 from matplotlib.text import Text
+from PIL import Image
 
 from evalkit_analysis.atomic import replacing
 from evalkit_analysis.figures.labels import families
@@ -17,6 +20,27 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "svg": {"metadata": {"Date": None, "Creator": "evalkit"}},
     "pdf": {"metadata": {"CreationDate": None, "Creator": "evalkit", "Producer": None}},
 }
+
+
+def _photograph(figure: Figure, title: str) -> dict[str, bytes]:
+    """Draw once, and wrap a JPEG as PDF and SVG: matplotlib's own are slow and five times larger."""
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    picture = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    png, jpeg, pdf = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    picture.save(png, "PNG", compress_level=1, dpi=(figure.dpi, figure.dpi))
+    picture.save(jpeg, "JPEG", quality=92, subsampling=0)
+    picture.save(
+        pdf, "PDF", quality=92, subsampling=0, resolution=figure.dpi, creationDate=None, modDate=None
+    )
+    svg = (
+        '<?xml version="1.0" encoding="utf-8"?>\n'
+        '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
+        f'width="{figure.get_figwidth():.3f}in" height="{figure.get_figheight():.3f}in" '
+        f'viewBox="0 0 {size[0]} {size[1]}"><title>{title}</title>'
+        f'<image width="{size[0]}" height="{size[1]}" '
+        f'xlink:href="data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"/></svg>\n'
+    )
+    return {"png": png.getvalue(), "svg": svg.encode(), "pdf": pdf.getvalue()}
 
 
 @styled
@@ -33,6 +57,8 @@ def render(figure: Figure, *, simulated: bool = False) -> dict[str, bytes]:
     if len(needed) > 1:
         for text in texts:
             text.set_fontfamily(needed)
+    if figure.get_rasterized():
+        return _photograph(figure, "SIMULATED" if simulated else "")
     files = {}
     for suffix, options in _OPTIONS.items():
         if suffix == "pdf":

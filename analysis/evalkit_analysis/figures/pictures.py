@@ -36,6 +36,7 @@ def image_rows(rows: Sequence[Row], images: Mapping[str, bytes | Path]) -> Figur
     sheet = Image.new("RGB", (width, sum(heights) + _GAP), "white")
     inches = (PAGE - _NAMES) / width
     figure = Figure(figsize=(PAGE, sheet.height * inches), dpi=1 / inches)  # a pixel for a pixel
+    figure.set_rasterized(True)
     axes = figure.add_axes((_NAMES / PAGE, 0, 1 - _NAMES / PAGE, 1))
     axes.set_axis_off()
     shown = {item for row in rows for item in (row.target, *row.items)}
@@ -57,5 +58,6 @@ def image_rows(rows: Sequence[Row], images: Mapping[str, bytes | Path]) -> Figur
         for (left, _), caption in zip(places, row.captions, strict=False):
             words = label(caption, letters)
             axes.text(left + SIDE / 2, top + SIDE + 4, words, ha="center", va="top", size=5.5, color=MUTED)
-    axes.imshow(np.asarray(sheet.convert("RGBA")), interpolation="none", aspect="auto")
+    axes.set(xlim=(0, width), ylim=(sheet.height, 0))
+    figure.figimage(np.asarray(sheet.convert("RGBA")), xo=int(figure.bbox.width) - width, zorder=-1)
     return figure

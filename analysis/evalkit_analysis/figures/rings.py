@@ -17,6 +17,7 @@ from evalkit_analysis.figures.style import BLUE, COLUMN, INK, MUTED, PALE, RULE,
 MARKED_QUERIES = 24
 """Past this many queries a cell is too small for a mark, and sectors are sorted by their evidence."""
 NAMED_QUERIES = 100
+TITLE_LETTERS = 34
 
 _BLANK = 9
 _FILLS = {2: BLUE, 1: "#9cc9ea", 0: PALE, -1: "#fbc78e", -2: "#c2500a", _BLANK: "white"}
@@ -51,9 +52,9 @@ def _strokes(level: int, centre: Floats, angle: float, size: float) -> list[Floa
     """Draw a cell's mark as lines: asterisks for, crosses against, a dash for neither."""
     along = _at(1.0, angle + np.pi / 2)
     if level == 0:
-        return [centre + np.outer([-0.8, 0.8], along) * size]
-    arms = np.radians([0, 60, 120] if level > 0 else [45, 135]) + angle
-    places = [centre + along * size * shift for shift in ((0,) if abs(level) == 1 else (-1.25, 1.25))]
+        return [centre + np.outer([-0.8, 0.8], [size, 0])]
+    arms = np.radians([0, 60, 120] if level > 0 else [45, 135])  # upright, or a cross would turn into a plus
+    places = [centre + along * size * shift for shift in ((0,) if abs(level) == 1 else (-1.3, 1.3))]
     return [place + np.outer([-1, 1], _at(size, arm)) for place in places for arm in arms]
 
 
@@ -88,8 +89,8 @@ def _names(axes: Axes, names: list[str], angles: Floats, radius: float) -> None:
         degrees = float(np.degrees(angle))
         if count <= 14:
             under = 90 < degrees < 270
-            text = label(name, min(30, 160 // count), lines=2 if count < 8 else 3)
-            turn, size, across, up = 180 * under - degrees, 6.5, "center", "top" if under else "bottom"
+            text = label(name, min(30, 180 // count), lines=2 if count < 8 else 3)
+            turn, size, across, up = 180 * under - degrees, 6.0, "center", "top" if under else "bottom"
         else:
             left = degrees > 180
             text = label(name, 12, lines=2 if count <= MARKED_QUERIES else 1)
@@ -166,7 +167,7 @@ def ring_plot(cells: pd.DataFrame, *, title: str, subtitle: str = "", words: Wor
     axes.text(0, -0.04, "query" if count == 1 else "queries", ha="center", va="top", size=5.5, color=MUTED)
     if count <= NAMED_QUERIES:
         _names(axes, names, middles, outer)
-    axes.text(-1.62, COLUMN / 2 + 0.2, label(title, 34), size=8.5, weight="bold")
+    axes.text(-1.62, COLUMN / 2 + 0.2, label(title, TITLE_LETTERS), size=8.5, weight="bold")
     axes.text(-1.62, COLUMN / 2 + 0.06, label(subtitle, 70), size=6, color=MUTED)
     _key(axes, words or Words(), blanks=bool((grades == _BLANK).any()), marked=marked)
     axes.set(xlim=(-COLUMN / 2, COLUMN / 2), ylim=(-COLUMN / 2 - _KEY, COLUMN / 2 + _TITLE))

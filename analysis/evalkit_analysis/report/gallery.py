@@ -48,7 +48,7 @@ def gallery(evidence: Evidence, truth: pd.DataFrame) -> list[Showing]:
         ranked = evidence.rankings.merge(
             crowd[["query", "item", "rank"]], how="inner" if len(crowd) else "left"
         )
-        first = ranked.sort_values(["score", "item"], ascending=[False, True]).groupby(["query", "method"])
+        first = ranked.sort_values("score", ascending=False, kind="stable").groupby(["query", "method"])
         for (query, method), rows in first.head(DEPTH).groupby(["query", "method"]):
             ranks = [f"{rank:g}" for rank in rows["rank"].dropna()]
             strips.get(str(query), []).append(Strip(str(method), rows["item"].tolist(), ranks))

@@ -9,9 +9,10 @@ import pandas as pd
 
 from evalkit_analysis.figures.curves import ndcg_curves
 from evalkit_analysis.figures.intervals import preference_plot, rank_plot
+from evalkit_analysis.figures.labels import label
 from evalkit_analysis.figures.matrix import agreement_matrix
 from evalkit_analysis.figures.pictures import Row, image_rows
-from evalkit_analysis.figures.rings import MARKED_QUERIES, Words, levels, ring_plot
+from evalkit_analysis.figures.rings import MARKED_QUERIES, TITLE_LETTERS, Words, levels, ring_plot
 from evalkit_analysis.report.gallery import Showing
 from evalkit_analysis.results import Results
 
@@ -68,7 +69,10 @@ def _hypotheses(results: Results) -> Iterator[Plate]:
         yield from _wheels("rings", f"rings-{method}", str(method), rows, leads)
     for (first, baseline), rows in found.contrasts.groupby(["method", "baseline"]):
         name, leads = f"contrasts-{first}-vs-{baseline}", (rows["tested_difference"], rows["difference"])
-        yield from _wheels("contrasts", name, f"{first} against {baseline}", rows, leads)
+        title = f"{first} against {baseline}"
+        if len(title) > TITLE_LETTERS:
+            title = " vs ".join(label(method, TITLE_LETTERS // 2 - 2) for method in (first, baseline))
+        yield from _wheels("contrasts", name, title, rows, leads)
 
 
 def _truth(results: Results) -> Iterator[Plate]:

@@ -51,6 +51,7 @@ def contact_sheet(matches: Matches, images: str | Path, out: str | Path) -> None
             f"{images}: there is no image for {some(items, most=3)}. Name the files by item id."
         )
     heading = f"Like {matches.target} in: {matches.query}" if matches.target else matches.query
+    heading += ", with context" * bool(matches.context)
     rows = []
     for start in range(0, len(items), _ACROSS):
         part, first = items[start : start + _ACROSS], start == 0

@@ -14,8 +14,8 @@ class Matches:
 
     Attributes
     ----------
-    query, target
-        The query in words, and the target item of a similarity search.
+    query, target, context
+        The query in words and, for a similarity search, its target item and its contextual attributes.
     scores
         High is close. Many may round to the same value; the order is exact all the same.
     log_remainders
@@ -29,6 +29,7 @@ class Matches:
     scores: Floats
     log_remainders: Floats
     target: str = ""
+    context: str = ""
     notes: tuple[str, ...] = ()
 
 

@@ -97,8 +97,9 @@ def similar(
         narrower one makes its attribute stricter.
     """
     check_top(top)
-    clauses = parse_query(query, space.attributes)
-    clauses += context_clauses(space, context, clauses)
+    asked = parse_query(query, space.attributes)
+    added = context_clauses(space, context, asked)
+    clauses = asked + added
     row = None
     if isinstance(target, str):
         row = space.items.row(target)
@@ -113,11 +114,12 @@ def similar(
     if context is True and not context_clauses(space, True, ()):
         notes.append("No context was added: there is no gender, age or hair colour. Name other attributes.")
     return Matches(
-        describe(clauses),
+        describe(asked),
         named(space.items, rows[others]),
         np.maximum(len(terms) - np.exp(costs[others]), 0),
         costs[others],
         target="" if row is None else space.items[row],
+        context=describe(added),
         notes=tuple(notes),
     )
 

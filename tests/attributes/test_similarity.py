@@ -35,7 +35,7 @@ def test_calibrated_similarity_follows_section_4(space, raw, target):
 def test_l1_adds_the_usual_context_once(space, raw):
     found = similar(space, "005", "smiling, male", context=True, measure="l1")
     apart = sum(distances(raw, name, 5) for name in ("Smiling", "Male", "Youth"))
-    assert found.query == "smiling, male, youth"
+    assert (found.query, found.context) == ("smiling, male", "youth")
     assert rows(found) == np.argsort(apart)[1:11].tolist()
     assert found.scores == pytest.approx(3 - apart[rows(found)], abs=1e-4)
 

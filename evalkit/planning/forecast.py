@@ -79,25 +79,22 @@ def pair_model(
         said.append(
             "H4 can get no verdict at any size, since one method alone picks the pool. Remove pool.method."
         )
-    allocation = votes.balanced(seed)
+    allocation: votes.Balanced | votes.Adaptive = votes.Balanced(settings.analysis, k, seed)
     if settings.adaptive:
         per_hit = max(map(prepared.design.pairs_in, prepared.design.strands))
-        allocation = votes.adaptive(
-            [count * per_hit for count in workers], settings.adaptive.top, scale, seed
-        )
+        steps = [count * per_hit for count in workers]
+        allocation = votes.Adaptive(settings.analysis, k, seed, steps, settings.adaptive.top, scale)
         if settings.adaptive.stop_at:
             said.append("The stopping rule is not simulated: every query is taken to get all its votes.")
     model = Model(
         lineups=lineups,
         effect=effect,
         allocation=allocation,
-        adaptive=settings.adaptive is not None,
         pairs=settings.pairs,
         tests=tests,
         sharers=len(pickers) if methods[0] in pickers else 0,
         per_worker=settings.hits_per_worker,
         settings=settings.analysis,
-        k=k,
         seed=seed,
     )
     return model, said
@@ -127,7 +124,8 @@ def _doubled(model: Model, rows: Sequence[Power], queries: int, power: float) ->
     """Where single queries fall short with endless votes, find their power with pools twice the size."""
     top = max(model.settings.rings)
     short = any(row.each < power for row in rows if (row.method, row.top, row.workers) == (0, top, ENDLESS))
-    if not short or model.adaptive or max(lineup.size for lineup in model.lineups) > _LARGEST_TO_DOUBLE:
+    large = max(lineup.size for lineup in model.lineups) > _LARGEST_TO_DOUBLE
+    if not short or large or isinstance(model.allocation, votes.Adaptive):
         return {}
     settings = model.settings.model_copy(update={"rings": tuple(2 * ring for ring in model.settings.rings)})
     larger = replace(model, lineups=[lineup.doubled() for lineup in model.lineups], settings=settings)

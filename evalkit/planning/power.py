@@ -13,7 +13,7 @@ from evalkit.planning.crossed import STUDIES, Crossed
 from evalkit.planning.effects import Effect
 from evalkit.planning.lineup import Lineup
 from evalkit.planning.trials import Outcome, Trials, p_values
-from evalkit.planning.votes import Allocation, truth_precision
+from evalkit.planning.votes import Adaptive, Balanced
 from evalkit_analysis.inference.query import ring_tops
 from evalkit_analysis.inference.rings import Floats
 from evalkit_analysis.inference.shared_pool import least_p
@@ -40,20 +40,16 @@ class Model:
         How many methods fill each pool in turn, if the planned ones are among them; else 0.
     per_worker
         The most queries that one worker answers; None for no limit.
-    k
-        The depth of the NDCG that measures the ground truth.
     """
 
     lineups: Sequence[Lineup]
     effect: Effect
-    allocation: Allocation
-    adaptive: bool
+    allocation: Balanced | Adaptive
     pairs: int
     tests: Sequence[tuple[str, int]]
     sharers: int
     per_worker: int | None
     settings: AnalysisSettings
-    k: int
     seed: int
 
 
@@ -88,7 +84,7 @@ def simulate_power(
     size = max(lineup.size for lineup in model.lineups)
     simulated = min(max(_CELLS // size**2, 120), 1600)
     kept = np.linspace(0, len(model.lineups) - 1, min(len(model.lineups), _MOST_LINEUPS, simulated // 40))
-    halves, draws = simulated // len(kept) // 2, min(max(300_000 // size**2, 8), 100)
+    halves, draws = simulated // len(kept) // 2, min(max(400_000 // size**2, 8), 400)
     tops = ring_tops(model.settings)
     outcomes: dict[tuple[int, str, int], list[Outcome]] = defaultdict(list)
     precision: dict[int, list[float]] = defaultdict(list)
@@ -102,19 +98,14 @@ def simulate_power(
         luck, crowd = luck - luck.mT, _mirrored(rng, halves, 1, 1)
         fits = max(min(600_000 // size**2, 96) // len(kept), 1)
         for count in workers:
-            shown = model.allocation(strengths, count * min(model.pairs, math.comb(lineup.size, 2)))
+            votes = count * min(model.pairs, math.comb(lineup.size, 2))
+            shown = model.allocation.showings(strengths, votes)
             exact = shown * margin
             net = exact * (1 + model.effect.unevenness / count**0.5 * crowd) + np.sqrt(shown) * luck
             for (hypothesis, method), outcome in trials.run(net, exact, shown).items():
                 outcomes[count, hypothesis, method].append(outcome)
             if count != ENDLESS:
-                precision[count] += truth_precision(
-                    strengths[:fits],
-                    shown[:fits],
-                    model.settings,
-                    k=model.k,
-                    seed=model.seed,
-                ).tolist()
+                precision[count].append(model.allocation.precision(strengths[:fits], votes))
         progress("Simulating", done, len(kept))
 
     rows: list[Power] = []

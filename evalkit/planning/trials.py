@@ -2,7 +2,7 @@
 
 Running `infer` on thousands of queries would take minutes. Its statistics are linear in the net wins of each
 pair, though, so one matrix product gives the observed statistic and a set of shuffled ones for every query
-with the same lineup. Pooling all the queries' standardised shuffles then gives fine p-values from few draws.
+with the same lineup. Pooling the standardised shuffles of many queries gives fine p-values from few draws.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from evalkit_analysis.inference.rings import Floats, Places, Rule, ring_weights
 from evalkit_analysis.inference.shared_pool import own_depth, own_evidence
 
 _TINY = 1e-9
+_ALIKE = 100
 _POOLED_DRAWS = 5  # the weight, in draws, of other queries in a query's null variance
 
 
@@ -127,8 +128,11 @@ def p_values(outcomes: Sequence[Outcome]) -> Floats:
     shuffles = [outcome.shuffled for outcome in outcomes if outcome.shuffled is not None]
     if not shuffles:
         return scores
-    null = np.sort(np.concatenate(shuffles).swapaxes(0, 1).reshape(scores.shape[1], -1))
-    below = np.column_stack(
-        [np.searchsorted(ring, score - 1e-4) for ring, score in zip(null, scores.T, strict=True)]
-    )
-    return (null.shape[1] - below + 1) / (null.shape[1] + 1)
+    null, p = np.concatenate(shuffles), np.empty(scores.shape)
+    for ring, score in enumerate(scores.T):
+        # Where few candidates decide a ring, a query's shuffles reach about as far as its own score, so
+        # only queries with like scores pool theirs.
+        for alike in np.array_split(np.argsort(score), max(len(score) // _ALIKE, 1)):
+            drawn = np.sort(null[alike, ring], axis=None)
+            p[alike, ring] = 1 - np.searchsorted(drawn, score[alike] - 1e-4) / (len(drawn) + 1)
+    return p

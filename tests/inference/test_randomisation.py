@@ -76,8 +76,8 @@ def test_retrieval_shuffles_which_candidates_are_the_random_ones():
 
 
 def test_a_lone_discovery_in_a_large_family_gets_the_draws_it_needs():
-    nothing = Shuffles(np.ones(8), lambda block: np.full(8, BLOCK // 2))
-    real = Shuffles(np.ones(8), lambda block: np.array([0] + 7 * [BLOCK // 2]))
+    nothing = Shuffles(np.ones(8), lambda block, rings: np.full(8, BLOCK // 2)[rings])
+    real = Shuffles(np.ones(8), lambda block, rings: np.array([0] + 7 * [BLOCK // 2])[rings])
     p, draws = p_values(
         [real] + 499 * [nothing], np.ones((500, 8), bool), np.zeros((500, 8)), label="", progress=silent
     )

@@ -29,11 +29,13 @@ class Places:
         """Return how much of each candidate is in each top n, from 0 to 1, along a new first axis."""
         return np.clip(np.subtract.outer(tops, self.above) / self.tied, 0, 1)
 
-    def tie_weight(self, inside: Floats, rule: Rule) -> Floats:
-        """Return the chance that a pair tied at each place is in the ring, were the tie broken by lot."""
-        others = np.maximum(self.tied - 1, 1)
-        second_too = inside * (self.tied / others) - 1 / others
-        return inside * (second_too if rule == "both" else 2 - second_too)
+    def tie_terms(self, rule: Rule) -> tuple[Floats, Floats]:
+        """Return the chance that a pair tied at each place is in a ring, were the tie broken by lot.
+
+        It is given as the coefficients of `inside` and of its square.
+        """
+        other = 1 / np.maximum(self.tied - 1, 1)
+        return (-other, self.tied * other) if rule == "both" else (2 + other, -self.tied * other)
 
 
 def places(scores: Floats) -> Places:
@@ -53,4 +55,9 @@ def ring_weights(
     inside = place.inside(tops)
     apart = (np.maximum if rule == "either" else np.minimum)(inside[:, first], inside[:, second])
     level = place.above[first] == place.above[second]
-    return np.where(level, place.tie_weight(inside, rule)[:, first], apart) if level.any() else apart
+    if not level.any():
+        return np.asarray(apart)
+    linear, square = place.tie_terms(rule)
+    tied = inside * (linear + square * inside)
+    tied[tied < 1e-7] = 0  # rounding must not turn an empty ring into one with votes
+    return np.where(level, tied[:, first], apart)

@@ -9,7 +9,7 @@ from evalkit_analysis.inference.shuffles import BLOCK, Test
 from evalkit_analysis.inference.verdicts import LEVEL, benjamini_hochberg
 from evalkit_analysis.progress import Progress
 
-_ENOUGH_EXTREMES = 50
+_ENOUGH_EXTREMES = 20
 
 
 def p_values(
@@ -22,10 +22,10 @@ def p_values(
 ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """Return the p-value and the number of draws of each ring of each test, as (tests, rings).
 
-    A ring stops once 50 draws are as extreme as the observed (Besag and Clifford's rule), or once even the
-    upper Monte Carlo bound of its p-value survives the correction. Otherwise its draws double, up to four
-    times as many as a lone discovery in the family would need. Only ``counted`` rings form the family; the
-    rest get one block. ``least`` holds floors that the caller will put under the p-values.
+    A ring stops once 20 draws are as extreme as the observed (Besag and Clifford's rule), or once the Monte
+    Carlo bounds of its p-value lead to the same verdict. Otherwise its draws double, up to four times as many
+    as a lone discovery in the family would need. Only ``counted`` rings form the family; the rest get one
+    block. ``least`` holds floors that the caller will put under the p-values.
     """
     extremes = np.zeros(counted.shape, np.intp)
     draws = np.zeros(counted.shape, np.intp)
@@ -35,12 +35,14 @@ def p_values(
     while undecided.any() and blocks.start * BLOCK < most:
         due = np.flatnonzero(undecided.any(axis=1)).tolist()
         for done, at in enumerate(due, 1):
-            extremes[at] += undecided[at] * sum(tests[at].extremes(block) for block in blocks)
+            rings = undecided[at]
+            extremes[at, rings] += sum(tests[at].extremes(block, rings) for block in blocks)
             if blocks.start == 0:
                 progress(label, done, len(due))
         draws[undecided] = blocks.stop * BLOCK
-        upper = np.maximum((np.sqrt(extremes) + 2) ** 2 / draws, least)
-        undecided &= counted & (extremes < _ENOUGH_EXTREMES) & (upper > least)
-        undecided[counted] &= benjamini_hochberg(upper[counted]) > LEVEL
+        bounds = np.maximum(np.maximum(np.add.outer([-2, 2], np.sqrt(extremes)), 0) ** 2 / draws, least)
+        lower, upper = benjamini_hochberg(bounds[:, counted])
+        undecided &= counted & (extremes < _ENOUGH_EXTREMES) & (bounds[1] > least)
+        undecided[counted] &= (lower <= LEVEL) & (upper > LEVEL)
         blocks = range(blocks.stop, 2 * blocks.stop)
     return (extremes + 1) / (draws + 1), draws

@@ -1,7 +1,7 @@
 """The randomisation tests. Each holds the votes fixed and redraws what the method said about the images.
 
-A test is a function from a block's number to how many of that block's `BLOCK` draws lie at least as far
-from zero as the observed statistic, for each ring. Candidates are put in the method's order first, so a
+Given a block's number and some rings, a test counts how many of that block's `BLOCK` draws lie at least as
+far from zero as each ring's observed statistic. Candidates are put in the method's order first, so a
 draw depends on the seed and the pool's size but on no name, and queries can share the same blocks.
 """
 
@@ -25,7 +25,7 @@ class Test:
     """The observed statistic of each ring, whose sign is the direction, and the way to draw others."""
 
     observed: Floats
-    extremes: Callable[[int], NDArray[np.intp]]
+    extremes: Callable[[int, NDArray[np.bool_]], NDArray[np.intp]]
 
 
 def order_test(
@@ -45,14 +45,19 @@ def order_test(
     net = between - between.T
     against_all = net.sum(axis=1, dtype=np.float64) * (rule == "either")
 
-    def statistic(orders: NDArray[np.intp]) -> Floats:
-        sums = against_all[orders[: len(ahead)]]
-        for at, nearer in enumerate(ahead):
+    def statistic(orders: NDArray[np.intp], weights: Floats) -> Floats:
+        reach = np.count_nonzero(weights.any(axis=0))
+        sums = against_all[orders[:reach]]
+        for at, nearer in enumerate(ahead[:reach]):
             sums[at] -= net.take(orders[at] * size + orders[:nearer]).sum(axis=0)
-        return np.asarray(inside @ sums)
+        return np.asarray(weights[:, :reach] @ sums)
 
-    observed = statistic(np.arange(size)[:, None])
-    return Test(observed[:, 0], lambda block: _as_far(statistic(_orders(seed, size, block)), observed, 1e-7))
+    observed = statistic(np.arange(size)[:, None], inside)
+
+    def extremes(block: int, rings: NDArray[np.bool_]) -> NDArray[np.intp]:
+        return _as_far(statistic(_orders(seed, size, block), inside[rings]), observed[rings], 1e-7)
+
+    return Test(observed[:, 0], extremes)
 
 
 def retrieval_test(
@@ -70,9 +75,12 @@ def retrieval_test(
     groups = [(label[kept], total[kept]) for label, total, kept in zip(labels, totals, among, strict=True)]
     observed = (labels * totals).sum(axis=1, keepdims=True)
 
-    def extremes(block: int) -> NDArray[np.intp]:
-        drawn = np.array([label @ total[_orders(seed, len(total), block)] for label, total in groups])
-        return _as_far(drawn, observed, 1e-7)[ring]
+    def extremes(block: int, rings: NDArray[np.bool_]) -> NDArray[np.intp]:
+        wanted = ring[rings].tolist()
+        drawn = {
+            at: groups[at][0] @ groups[at][1][_orders(seed, len(groups[at][1]), block)] for at in {*wanted}
+        }
+        return _as_far(np.array([drawn[at] for at in wanted]), observed[wanted], 1e-7)
 
     return Test(observed[ring, 0], extremes)
 
@@ -97,19 +105,28 @@ def contrast_test(
     size, ranks = len(order), np.append(ours.ranks[order], theirs.ranks[order])
     rising = np.argsort(ranks)
     start, stop = (np.searchsorted(ranks[rising], ranks, side) for side in ("left", "right"))
+    depths = np.minimum(tops, size).astype(np.float32)  # past the pool's size, all rings are the same
 
-    def statistic(swapped: NDArray[np.bool_]) -> Floats:
+    def statistic(swapped: NDArray[np.bool_], depths: Floats) -> Floats:
         terms = _slot_terms(wins, order, retrieved, ranks, rule)
+        depths, ring = np.unique(depths, return_inverse=True)
         draws, leads = swapped.shape[1], []
         for second in (swapped, ~swapped):
             held = np.concatenate([~second, second]).astype(np.float32)
-            before = np.cumsum(np.concatenate([held[:1] * 0, held[rising]]), axis=0)
-            sums = [before[start], before[stop] - before[start], *(terms @ held).reshape(3, -1, draws)]
-            leads.append(_lead([np.where(second, each[size:], each[:size]) for each in sums], tops, rule))
-        return leads[0] - leads[1]
+            before = np.zeros((2 * size + 1, draws), np.float32)
+            for at, slot in enumerate(rising.tolist()):  # several times faster than cumsum down columns
+                np.add(before[at], held[slot], out=before[at + 1])
+            sums = [before[start], before[stop], *(terms @ held).reshape(3, -1, draws)]
+            own = [each[:size] * held[:size] + each[size:] * held[size:] for each in sums]
+            leads.append(_lead(own, depths, rule))
+        return np.asarray(leads[0] - leads[1])[ring]
 
-    observed = statistic(np.zeros((size, 1), bool))
-    return Test(observed[:, 0], lambda block: _as_far(statistic(_coins(seed, size, block)), observed, 2e-6))
+    observed = statistic(np.zeros((size, 1), bool), depths)
+
+    def extremes(block: int, rings: NDArray[np.bool_]) -> NDArray[np.intp]:
+        return _as_far(statistic(_coins(seed, size, block), depths[rings]), observed[rings], 2e-6)
+
+    return Test(observed[:, 0], extremes)
 
 
 def _slot_terms(
@@ -137,13 +154,16 @@ def _slot_terms(
 
 def _lead(sums: Sequence[Floats], tops: Floats, rule: Rule) -> Floats:
     """Turn each candidate's five sums into each ring's share of consistent votes, less one half."""
-    above, tied, net, shown, shown_level = sums
-    place = Places(above, tied)
-    inside = place.inside(tops.astype(np.float32))
-    votes = np.einsum("rib,ib->rb", inside, shown)
-    votes += np.einsum("rib,ib->rb", place.tie_weight(inside, rule), shown_level)
-    lead: Floats = np.einsum("rib,ib->rb", inside, net) / np.maximum(2 * votes, 1e-6)
-    return lead
+    above, through, net, shown, shown_level = sums
+    place = Places(above, through - above)
+    linear, square = (shown_level * term for term in place.tie_terms(rule))
+    linear += shown
+    leads = []
+    for top in tops:  # a ring at a time stays in the processor's cache
+        inside = place.inside(top)
+        votes = np.einsum("ib,ib->b", inside, inside * square + linear)
+        leads.append(np.einsum("ib,ib->b", inside, net) / np.maximum(2 * votes, 1e-6))
+    return np.array(leads)
 
 
 def _as_far(drawn: Floats, observed: Floats, rounding: float) -> NDArray[np.intp]:

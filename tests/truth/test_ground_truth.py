@@ -147,6 +147,16 @@ def test_the_target_is_no_candidate_and_unjudged_items_lower_the_judged_share():
     )
 
 
+def test_a_random_order_is_of_the_whole_collection_only_where_no_method_picked_the_pool():
+    votes, rankings = listed(("A", "B", "left", 5)), ranked([2, 1], items="AB")
+    neutral, shaped = (
+        analysed(votes, rankings, study=StudyFacts("s", "swap", pool_from=pool_from, candidates={"q": 700}))
+        for pool_from in ((), ("m",))
+    )
+    total = 2 ** (29 / 30)  # the two gains
+    assert (neutral.ndcg["random"][0], shaped.ndcg["random"][0]) == pytest.approx((total / 700, total / 2))
+
+
 def swap_study(rng, *, crowd_follows_text):
     """Text similarity picks 20 of 100 candidates, and five easy random ones join them."""
     parts = []

@@ -64,7 +64,7 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
     lists = Lists(rankings, _targets(evidence.queries))
 
     truth, reliability, precision, regularised = _by_query(evidence, settings, lists, adaptive, progress)
-    candidates: Mapping[str, int] = {}
+    candidates = study.candidates if study else {}
     among = candidates if pool_from == () else None
     ndcg, gaps = ndcg_table(truth, lists, ks, cutoff=settings.cutoff, candidates=among)
     ndcg = _with_intervals(ndcg, precision)

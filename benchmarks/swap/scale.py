@@ -109,5 +109,5 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         corpus = load_corpus(**files)
     train, test = split_corpus(corpus, seed=0, test_share=queries / images)
     yield from against_linear_svc(
-        "paper's size", corpus.take(train), corpus.take(test), count=4 if quick else 12
+        "paper's size", corpus.take(train), corpus.take(test), count=4 if quick else 24
     )

@@ -10,9 +10,11 @@ from evalkit.swap.corpus import Floats, Rows
 
 C = 100.0
 _STEPS = 60
+_FIRST_RARE = 250
 _TOLERANCE = 1e-3
 
 _Doubles = NDArray[np.float64]
+_Scores = NDArray[np.floating]
 
 
 class Detectors:
@@ -53,31 +55,33 @@ class Detectors:
         for _ in range(_STEPS):
             rows = np.flatnonzero(inside)
             ridge = self._dual_ridge if len(rows) <= self._features.shape[1] else self._primal_ridge
-            weights, dual = ridge(rows, sign[rows], softness[rows])
-            shortfall = 1 - sign * (self._features @ weights[:-1] + weights[-1])
+            dual, scores = ridge(rows, sign[rows], softness[rows])
+            shortfall = 1 - sign * scores
             entering = np.flatnonzero(~inside & (shortfall > _TOLERANCE))
             leaving = rows[dual * sign[rows] < -_TOLERANCE]
             if not len(entering) and not len(leaving):
-                return weights
+                return np.append(dual @ self._features[rows], dual.sum()).astype(np.float32)
             inside[leaving] = False
             inside[entering[np.argsort(-shortfall[entering])[: max(32, len(rows) // 2)]]] = True
         raise linalg.LinAlgError("The guesses go round in a circle.")
 
     def _first_guess(self, rare: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Start from the rarer class and the other images that are most like it."""
-        likeness = self._features @ (self._features[rare].mean(axis=0) - self._mean)
-        inside = rare.copy()
-        inside[np.argsort(np.where(rare, np.inf, -likeness))[: 2 * rare.sum() + 32]] = True
+        """Start from the rarer class's least typical images, and the other images that are most like it."""
+        order = np.argsort(self._features @ (self._features[rare].mean(axis=0) - self._mean))
+        mine = order[rare[order]][:_FIRST_RARE]
+        inside = np.zeros(len(rare), bool)
+        inside[mine] = inside[order[~rare[order]][-2 * len(mine) - 32 :]] = True
         return inside
 
-    def _dual_ridge(self, rows: Rows, sign: _Doubles, softness: _Doubles) -> tuple[Floats, _Doubles]:
-        """Return the weights and the dual coefficients, by a system with one unknown an image."""
-        system = self._gram[rows].take(rows, axis=1).astype(np.float64)
+    def _dual_ridge(self, rows: Rows, sign: _Doubles, softness: _Doubles) -> tuple[_Doubles, _Scores]:
+        """Return the rows' coefficients and all images' scores, by a system with one unknown a row."""
+        gram = self._gram[rows]
+        system = gram.take(rows, axis=1).astype(np.float64)
         system[np.diag_indices_from(system)] += softness
         dual = _solve(system, sign)
-        return np.append(dual.astype(np.float32) @ self._features[rows], np.float32(dual.sum())), dual
+        return dual, dual.astype(np.float32) @ gram
 
-    def _primal_ridge(self, rows: Rows, sign: _Doubles, softness: _Doubles) -> tuple[Floats, _Doubles]:
+    def _primal_ridge(self, rows: Rows, sign: _Doubles, softness: _Doubles) -> tuple[_Doubles, _Scores]:
         """Return the same by a system with one unknown a dimension."""
         root = np.sqrt(softness)
         scaled = np.column_stack([self._features[rows], np.ones(len(rows))])
@@ -85,7 +89,8 @@ class Detectors:
         system = scaled.T @ scaled
         system[np.diag_indices_from(system)] += 1
         weights = _solve(system, scaled.T @ (sign / root))
-        return weights.astype(np.float32), (sign / root - scaled @ weights) / root
+        scores = self._features @ weights[:-1].astype(np.float32) + weights[-1]
+        return (sign / root - scaled @ weights) / root, scores
 
     def _liblinear(self, positive: NDArray[np.bool_]) -> Floats:
         from sklearn.svm import LinearSVC

@@ -28,8 +28,8 @@ class SwapSettings(Settings):
         A features file of classifier outputs, which the ``classemes`` method needs.
     """
 
-    methods: tuple[str, ...] = Field((BASELINE, "attributes", DEFAULT_METHOD), min_length=1)
+    methods: tuple[str, ...] = Field(default=(BASELINE, "attributes", DEFAULT_METHOD), min_length=1)
     queries: PositiveInt = 50
-    test_share: float = Field(TEST_SHARE, gt=0, lt=1)
+    test_share: float = Field(default=TEST_SHARE, gt=0, lt=1)
     split: Path | None = None
     classemes: Path | None = None

@@ -84,7 +84,7 @@ def analyze(
         votes, bundle = None, votes
     elif votes is not None and Path(votes).name == "votes.csv" and Path(votes).with_name(INDEX).exists():
         # On its own, a bundle's votes.csv would lose which candidates were random, and that it is simulated.
-        votes, bundle = None, Path(votes).parent
+        bundle, votes = Path(votes).parent, None
     if votes is None and (columns or answers):
         raise EvalkitError("--column and --answer describe a votes file. Use them with --votes FILE.")
     if study is not None:

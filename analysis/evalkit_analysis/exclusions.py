@@ -6,6 +6,7 @@ import pandas as pd
 
 from evalkit_analysis.inference.run import Inference
 from evalkit_analysis.truth.run import Truth
+from evalkit_analysis.wording import counted
 
 _KEYS = ["hypothesis", "method", "baseline"]
 
@@ -25,30 +26,18 @@ def _headlines(inference: Inference, truth: Truth) -> pd.DataFrame:
     return pd.concat([inference.overall[columns], ndcg[columns]], ignore_index=True)
 
 
-def _changes(before: pd.DataFrame, after: pd.DataFrame, keys: list[str]) -> tuple[int, int]:
-    both = before[before["verdict"] != ""].merge(after, on=keys)
-    return int((both["verdict_x"] != both["verdict_y"]).sum()), len(both)
-
-
 def compare_exclusions(
     inference: Inference, truth: Truth, wider: Inference, wider_truth: Truth, *, votes: int
 ) -> Exclusions:
     """Compare the results with the ``wider`` ones, for which this many excluded ``votes`` were put back."""
     before, after = _headlines(inference, truth), _headlines(wider, wider_truth)
-    effects = [
-        f"changes {changed:,} of {count:,} {what} verdicts"
-        for what, (changed, count) in (
-            ("overall", _changes(before, after, _KEYS)),
-            ("ring", _changes(inference.rings, wider.rings, ["query", "method", "top"])),
-        )
-        if count
-    ]
+    both, effects = before.merge(after, on=_KEYS, suffixes=("", "_with_excluded")), []
+    if tests := int((both["verdict"] != "").sum()):
+        changed = (both["verdict"] != both["verdict_with_excluded"]).sum()
+        effects.append(f"changes {changed:,} of {counted(tests, 'overall verdict')}")
     ranks = truth.ground_truth.merge(wider_truth.ground_truth, on=["query", "item"])
     if len(ranks):
         moved = (ranks["rank_x"] - ranks["rank_y"]).abs().mean()
         effects.append(f"moves an item by {moved:.1f} places on average in the crowd's ranking")
-    said = " and ".join(filter(None, [", ".join(effects[:-1]), *effects[-1:]])) or "changes no result"
-    return Exclusions(
-        before.merge(after, on=_KEYS, suffixes=("", "_with_excluded")),
-        f"Putting back the {votes:,} excluded votes {said}.",
-    )
+    said = " and ".join(effects) or "changes no result"
+    return Exclusions(both, f"Putting back the {counted(votes, 'excluded vote')} {said}.")

@@ -168,8 +168,9 @@ def evaluate(evidence: Evidence, settings: AnalysisSettings, *, progress: Progre
 
     found, exclusions = run(evidence.votes, settings, progress), None
     if evidence.excluded is not None:
-        # No interval of this second ground truth is shown, so the fewest resamples will do.
-        quick = settings.model_copy(update={"resamples": 20})
+        # Only the overall verdicts and NDCG of this run are shown, so the rest is cut to the least.
+        ranked = replace(ranked, text_truth=None)
+        quick = settings.model_copy(update={"resamples": 20, "rings": (max(settings.rings),)})
         wider = run(pd.concat([evidence.votes, evidence.excluded], ignore_index=True), quick, again)
         exclusions = compare_exclusions(*found, *wider, votes=len(evidence.excluded))
     return Results(evidence, settings, *found, audit(evidence), exclusions)

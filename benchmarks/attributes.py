@@ -21,6 +21,7 @@ from evalkit.attributes.ordering import standings
 from evalkit.attributes.query import Clause
 from evalkit.attributes.similarity import similar
 from evalkit.attributes.space import calibrate
+from evalkit.attributes.storage import open_space
 
 ROWS, ATTRIBUTES = 1_932_987, 73
 FACES = DATA / "face-attributes" / "lfw_attributes_subset.tsv"
@@ -48,7 +49,8 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         rare = {name: rng.standard_normal(len(scores[name]), np.float32) - 3.3 for name in scores}
         yield from calibration("a tail of 1,000, rare attributes", 1000, rare, folder)
         del rare
-    yield from queries(calibrate(scores, items=ids(scores)), rng, count=10 if quick else 50)
+        space = calibrate(scores, items=ids(scores))
+        yield from queries(space, folder / "space", rng, count=10 if quick else 50)
     if FACES.exists():
         yield from neighbourhoods(rng, count=30 if quick else 1000)
 
@@ -109,14 +111,13 @@ def commands(scores, folder):
         note = f"peer is twice the float32 table; the whole command takes {seconds:.1f} s"
         yield lower(f"memory to calibrate .{suffix}", peak, 2 * size, target=full * 1, unit="MB", note=note)
     for name, *query in (("search", "a1, not a2, a3"), ("similar", f"face{rows - 1:07}.jpg", "a1, a2, a3")):
-        seconds, peak = sorted(command(name, folder / "space", *query, "--format", "csv") for _ in range(5))[
-            2
-        ]
+        runs = [command(name, folder / "space", *query, "--format", "csv") for _ in range(5)]
+        seconds, peak = statistics.median_low(runs)
         yield lower(f"{name} command", seconds, 1, unit="s", note=f"peer is the limit; peak {peak:.0f} MB")
 
 
-def queries(space, rng, *, count):
-    """Time each query once, beside NumPy's sum of three contiguous float32 columns."""
+def queries(space, saved, rng, *, count):
+    """Time each query once, beside NumPy's sum of three contiguous float32 columns in memory."""
 
     def plain(clauses):
         first, second, third = (space.scores[clause.attribute] for clause in clauses)
@@ -133,6 +134,7 @@ def queries(space, rng, *, count):
         for name, work in {
             "plain": partial(plain, [Clause(name) for name in names[-3:]]),
             "three-attribute top 10": partial(search, space, mixed),
+            "three-attribute top 10, newly opened space": partial(search, open_space(saved), mixed),
             "similarity, three attributes": near,
             "similarity, three attributes, L1": partial(near, measure="l1"),
             "similarity, three and nine of context": partial(near, context=context),

@@ -5,7 +5,9 @@ handled as logarithms throughout.
 """
 
 import math
+import operator
 from collections.abc import Sequence
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -99,8 +101,8 @@ def _shortlist(
     rows = None if allowed is None else np.flatnonzero(allowed)
     while (left := size if rows is None else len(rows)) > 2 * max(_SAMPLE, 4 * count):
         stride = left // max(_SAMPLE, 4 * count)
-        sample = np.arange(0, size, stride) if rows is None else rows[::stride]
-        scores = [term.scores[sample] for term in terms]
+        sample = slice(0, size, stride) if rows is None else rows[::stride]
+        scores = [np.ascontiguousarray(term.scores[sample]) for term in terms]
         costs = np.stack([term.log_cost(raw) for term, raw in zip(terms, scores, strict=True)])
         place = int(count / stride + 4 * math.sqrt(count / stride)) + 2 if bold else count
         covered = min(covered, _padded(_padded(_kth(log_sum(costs), min(place, count)))))
@@ -117,25 +119,31 @@ def _shortlist(
 
 def _span(term: Term, dear: Scores) -> tuple[float, float]:
     """Return the open interval around the ideal score that is free of scores known to cost too much."""
-    return float(dear[dear < term.best].max(initial=-np.inf)), float(
-        dear[dear > term.best].min(initial=np.inf)
-    )
+    below, above = dear[dear < term.best], dear[dear > term.best]
+    return float(below.max(initial=-np.inf)), float(above.min(initial=np.inf))
 
 
 def _scan(terms: Sequence[Term], spans: Sequence[tuple[float, float]], shares: int) -> Rows:
     """Keep every row that `_sift` would, and a few more, reading only the sketches."""
     edges = [term.sketch.bin(np.array(span, np.float32)) for term, span in zip(terms, spans, strict=True)]
-    kept, size = [], len(terms[0].scores)
-    for start in range(0, size, _BLOCK):
-        outside = np.zeros(min(_BLOCK, size - start), np.min_scalar_type(len(terms)))
-        for term, (low, high) in zip(terms, edges, strict=True):
-            bins = term.sketch.bins[start : start + _BLOCK]
-            if low > 0:
-                outside += (bins < low).view(np.uint8)
-            if high < 255:
-                outside += (bins > high).view(np.uint8)
-        kept.append(start + (outside < shares).nonzero()[0])
+    kept, kind = [], np.min_scalar_type(len(terms))
+    for start in range(0, len(terms[0].scores), _BLOCK):
+        blocks = (term.sketch.bins[start : start + _BLOCK] for term in terms)
+        marks = (_between(bins, *edge) for bins, edge in zip(blocks, edges, strict=True))
+        if shares == 1:
+            keep = reduce(operator.iand, marks)
+        else:
+            counts = (mark.view(np.uint8).astype(kind, copy=False) for mark in marks)
+            keep = reduce(operator.iadd, counts) > len(terms) - shares
+        kept.append(start + keep.nonzero()[0])
     return np.concatenate(kept)
+
+
+def _between(bins: NDArray[np.uint8], low: np.uint8, high: np.uint8) -> NDArray[np.bool_]:
+    """Mark the bins from ``low`` to ``high``, in one comparison. Subtracting wraps lower ones round."""
+    if high == 255:
+        return bins >= low
+    return (bins - low if low else bins) <= high - low
 
 
 def _sift(terms: Sequence[Term], spans: Sequence[tuple[float, float]], shares: int, rows: Rows) -> Rows:

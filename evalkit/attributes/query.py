@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from evalkit_analysis.errors import EvalkitError, some, suggestion
 
 MAX_CHARACTERS = 10_000
-_SEPARATOR = re.compile(r"([,;&+]|\band\b)", re.IGNORECASE)
-_NEGATION = re.compile(r"(?:(?:not|non|no|without)[\s_-]+|[-!~]\s*)(.+)", re.IGNORECASE | re.DOTALL)
+NEGATIVE_WORDS = ("not", "non", "no", "without")
+_GENDERS = {"male": "female", "female": "male"}
+_SEPARATOR = re.compile(r"([,;&+]|\b(?:and|but)\b)", re.IGNORECASE)
+_NEGATION = re.compile(rf"(?:(?:{'|'.join(NEGATIVE_WORDS)})[\s_-]+|[-!~]\s*)(.+)", re.IGNORECASE | re.DOTALL)
 _NUMBER = r"(-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE]-?\d+)?)"
 _BOUNDED = re.compile(rf"(?:{_NUMBER}\s*<=?)?([^<>]+)(?:>=?\s*{_NUMBER}\s*)?(?:<=?\s*{_NUMBER})?")
 _MOST_PARTS = 4  # of an attribute's name that itself holds separators, as in "black and white"
@@ -33,8 +35,9 @@ class Clause:
 
     @property
     def words(self) -> str:
-        """Say it as a person would: ``not middle aged``."""
-        return "not " * self.negated + readable(self.attribute)
+        """Say it as a person would: ``not middle aged``, and ``beard`` rather than ``not no beard``."""
+        name = readable(self.attribute)
+        return (_lacked(name) or f"not {name}") if self.negated else name
 
 
 Query = str | Sequence[Clause]
@@ -49,6 +52,12 @@ def readable(attribute: str) -> str:
 def name_key(attribute: str) -> str:
     """Reduce a name to what counts: letter case, spaces, dots, hyphens and apostrophes do not."""
     return re.sub(r"[\s._'’-]+", "", attribute).casefold()
+
+
+def _lacked(attribute: str) -> str:
+    """Return ``beard`` for an attribute named ``No Beard``, and nothing for one not named as a negative."""
+    first, _, rest = readable(attribute).partition(" ")
+    return rest if first in NEGATIVE_WORDS else ""
 
 
 def describe(clauses: Sequence[Clause]) -> str:
@@ -70,19 +79,38 @@ def parse_query(query: Query, attributes: Sequence[str]) -> tuple[Clause, ...]:
     """Return a query's clauses, each under its attribute's name in ``attributes``.
 
     Clauses are separated by commas or ``and``. ``not``, ``no``, ``non-`` or ``without`` negates one, unless
-    the words are an attribute's own name (``no beard``). Bounds are written ``smiling >= 0.9``,
-    ``male <= 0.5`` or ``0.2 <= senior <= 0.8``, and include their ends.
+    the words are an attribute's own name (``no beard``). Where there is only ``No Beard`` or ``Male``,
+    ``beard`` and ``female`` are their negations. Bounds are written ``smiling >= 0.9``, ``male <= 0.5`` or
+    ``0.2 <= senior <= 0.8``, and include their ends.
     """
-    clauses = [
-        Clause(find_attribute(clause.attribute, attributes), clause.negated, clause.alpha, clause.beta)
-        for clause in (_split(query, attributes) if isinstance(query, str) else query)
-    ]
+    asked = _split(query, attributes) if isinstance(query, str) else query
+    clauses = [_resolve(clause, attributes) for clause in asked]
     if not clauses:
         raise EvalkitError(f"The query is empty. Name an attribute, such as {readable(attributes[0])!r}.")
     for at, clause in enumerate(clauses):
-        if any(clause.words == earlier.words for earlier in clauses[:at]):
+        if any((clause.attribute, clause.negated) == (each.attribute, each.negated) for each in clauses[:at]):
             raise EvalkitError(f"The query names {clause.words!r} twice. Keep one.")
     return tuple(clauses)
+
+
+def _resolve(clause: Clause, attributes: Sequence[str]) -> Clause:
+    """Put a clause under its attribute's own name, or under that of its opposite."""
+    key = name_key(clause.attribute)
+    if key not in map(name_key, attributes):
+        for attribute in attributes:
+            if key and key in (name_key(_lacked(attribute)), _GENDERS.get(name_key(attribute))):
+                return replace(clause, attribute=attribute, negated=not clause.negated)
+        if re.search("[<=>≤≥]", clause.attribute):
+            raise EvalkitError(
+                f"The bounds in {clause.attribute.strip()!r} cannot be read. "
+                "Write them as in 'smiling >= 0.9', 'smiling <= 0.5' or '0.2 <= smiling <= 0.8'."
+            )
+        if len(words := readable(clause.attribute).split()) > 1 and {"or", "not"} & set(words):
+            raise EvalkitError(
+                f"There is no attribute {clause.attribute.strip()!r}. "
+                "Put commas between attributes, as in 'smiling, not male'."
+            )
+    return replace(clause, attribute=find_attribute(clause.attribute, attributes))
 
 
 def _split(text: str, attributes: Sequence[str]) -> list[Clause]:
@@ -102,6 +130,8 @@ def _split(text: str, attributes: Sequence[str]) -> list[Clause]:
 
 def _clause(text: str, keys: set[str]) -> Clause:
     bounded = None if name_key(text) in keys else _BOUNDED.fullmatch(text)
+    if bounded and bounded[1] and bounded[3]:  # two lower bounds
+        bounded = None
     before, name, after, upper = bounded.groups() if bounded else (None, text, None, None)
     negation = _NEGATION.fullmatch(name.strip())
     if negation and (name_key(name) not in keys or name.lstrip().startswith("-")):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit.attributes.query import Clause, readable
+from evalkit.attributes.query import NEGATIVE_WORDS, Clause, readable
 from evalkit.attributes.settings import AttributeSettings
 from evalkit.attributes.space import Space
 from evalkit_analysis.errors import EvalkitError
@@ -14,7 +14,6 @@ Clauses = tuple[Clause, ...]
 
 _NEGATED = 0.25
 _TRIES = 400
-_NEGATIVE_WORDS = {"no", "not", "non", "without"}
 
 
 def sample_text_queries(
@@ -99,4 +98,4 @@ def _pick(names: Sequence[str], count: int, rng: np.random.Generator, *, negated
 
 
 def _is_negative(name: str) -> bool:
-    return not _NEGATIVE_WORDS.isdisjoint(readable(name).split())
+    return any(word in NEGATIVE_WORDS for word in readable(name).split())

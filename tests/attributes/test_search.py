@@ -7,7 +7,7 @@ from scipy.stats import norm
 from evalkit.attributes import ordering
 from evalkit.attributes.fusion import evt_terms, search, within_bounds
 from evalkit.attributes.gaussian import Gaussians, gaussian_terms
-from evalkit.attributes.query import Clause, parse_query
+from evalkit.attributes.query import Clause, describe, parse_query
 from evalkit.attributes.similarity import distance_terms, raw_scores
 from evalkit.attributes.space import calibrate
 from evalkit_analysis.errors import EvalkitError
@@ -31,6 +31,8 @@ def rows(matches):
         ("not black and white and male", [Clause("Black and White", True), Clause("Male")]),
         ("smiling >= 0.95, not male<.5", [Clause("Smiling", alpha=0.95), Clause("Male", True, beta=0.5)]),
         ("0.2 <= male <= 0.8", [Clause("Male", alpha=0.2, beta=0.8)]),
+        ("beard but not male", [Clause("No Beard", True), Clause("Male", True)]),
+        ("without beard, female >= 0.5", [Clause("No Beard"), Clause("Male", True, alpha=0.5)]),
         ("male <= 0", [Clause("Male", beta=0)]),
     ],
 )
@@ -46,13 +48,26 @@ def test_queries_read_as_people_type_them(text, clauses):
         (" , ", "empty"),
         ("male, Male", "twice"),
         ("male >= 95", "between 0 and 1"),
-        ("male >= high", "no attribute"),
+        ("male >= high", "bounds in 'male >= high' cannot be read"),
+        ("0.9 >= male", "cannot be read"),
+        ("0.6 <= male >= 0.2", "cannot be read"),
+        ("smiling not male", "Put commas"),
+        ("female, not male", "twice"),
         ("a," * 6000, "over 10,000"),
     ],
 )
 def test_a_bad_query_says_what_is_wrong(text, message):
     with pytest.raises(EvalkitError, match=message):
         parse_query(text, NAMES)
+
+
+def test_an_attribute_of_its_own_comes_before_an_opposite():
+    names = ("No Beard", "Male", "Beard", "Female")
+    assert parse_query("beard, female", names) == (Clause("Beard"), Clause("Female"))
+
+
+def test_workers_never_read_a_double_negative():
+    assert describe(parse_query("not no beard, not male", NAMES)) == "beard, not male"
 
 
 def test_scores_are_the_sum_of_w_scores_within_bounds(space, raw):

@@ -133,7 +133,9 @@ def similar(
     opened, widths = storage.open_space(space), {}
     for name, _, width in sorted(each.rpartition("=") for each in neighbourhood):
         widths.update(dict.fromkeys([name] if name else opened.attributes, click.FLOAT(width)))
-    added = True if context == (_USUAL,) else ", ".join(context)
+    if _USUAL in context and len(set(context)) > 1:
+        raise click.UsageError("Give --context on its own, or with every attribute that it should add.")
+    added = True if _USUAL in context else ", ".join(context)
     matches = similarity.similar(
         opened, item, query, top=top, context=added, measure=measure, neighbourhood=widths
     )

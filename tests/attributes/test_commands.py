@@ -50,6 +50,11 @@ def test_a_saved_space_gives_the_same_answers(space, saved, cli):
         }
 
 
+def test_the_usual_context_is_not_mixed_with_a_named_one(saved, cli):
+    both = ("--context", "--context", "smiling")
+    assert "on its own" in cli("attributes", "similar", saved, "007", "big nose", *both, fails=True)
+
+
 def test_new_images_get_the_stored_fits(space, raw, saved, cli, tmp_path):
     new = pd.DataFrame(raw).iloc[:2, ::-1].rename(columns=str.upper).assign(item=["=x", "y"])
     new.to_csv(tmp_path / "new.csv", index=False)

@@ -20,9 +20,10 @@ from evalkit_analysis.progress import Progress, silent
 
 ID_NAMES = (
     *("item", "items", "item id", "image id", "id", "ids", "image", "images", "file", "files"),
-    *("filename", "filenames", "path", "paths", "__index_level_0__"),
+    *("filename", "filenames", "path", "paths"),
 )
 _PERSON = ("person", "imagenum")
+_PARQUET_INDEX = "__index_level_0__"
 
 
 @dataclass(frozen=True)
@@ -166,9 +167,9 @@ def _without_counting_header(table: Table) -> Table:
 
 
 def _is_index(table: Table, name: str) -> bool:
-    """Say whether a column is the row counter that pandas and R write first, under an empty heading."""
+    """Say whether a column holds the unnamed row labels that pandas and R write."""
     unnamed = (name == "1" and "2" not in table.columns) or key(name) == "unnamed:0"
-    return table.headed and unnamed and name == table.columns[0]
+    return name == _PARQUET_INDEX or (table.headed and unnamed and name == table.columns[0])
 
 
 def _id_columns(table: Table) -> list[str]:
@@ -177,9 +178,15 @@ def _id_columns(table: Table) -> list[str]:
         return [named]
     if len(person) == len(_PERSON):
         return person
-    first = table.columns[0]
+    index = next((name for name in table.columns if _is_index(table, name)), None)
+    first = next((name for name in table.columns if name != index), table.columns[0])
     cells = table.text(first, gaps=True)
-    if _is_index(table, first) or not any(map(is_number, cells)):
+    is_text = not any(map(is_number, cells))
+    if index:
+        # Row labels that are whole numbers give way to a column of names.
+        has_names = is_text and cells.is_unique and (cells != "").all()
+        return [first if has_names and table.text(index, gaps=True).str.isdigit().all() else index]
+    if is_text:
         return [first]
     if len(cells) > 1 and cells.str.fullmatch(r"\d+").all() and cells.is_unique:
         others = (table.numbers(name, gaps=True) for name in table.columns[1:])

@@ -24,6 +24,8 @@ def read(tmp_path, text, **options):
         ("item,a,note,b\nx,0.5,checked,-1.25\ny,2,,0.125\nTotal,2.5,,-1.125\n", ["x", "y"], ("a", "b")),
         (",a,b\n4,0.5,-1.25\n9,2,0.125\n", ["4", "9"], ("a", "b")),
         (",item,a,b\n0,x,0.5,-1.25\n1,y,2,0.125\n", ["x", "y"], ("a", "b")),
+        (",photo,a,b\n0,x,0.5,-1.25\n1,y,2,0.125\n", ["x", "y"], ("a", "b")),
+        (",kind,a,b\n4,dog,0.5,-1.25\n9,dog,2,0.125\n", ["4", "9"], ("a", "b")),
         ("item,0,1\nx,0.5,-1.25\ny,2,0.125\n", ["x", "y"], ("0", "1")),
         (",0,1\nx,0.5,-1.25\ny,2,0.125\n", ["x", "y"], ("1", "2")),
         ("0,1\n0.5,-1.25\n2,0.125\n", ["0", "1"], ("1", "2")),
@@ -69,6 +71,22 @@ def test_every_format_gives_the_same_matrix_across_blocks(tmp_path, monkeypatch,
         matrix = read_matrix(path, order=order)
         assert (list(matrix.items), matrix.columns) == (items, ("1", "2", "3")), path
         assert np.array_equal(matrix.values, values.astype(np.float32)) and matrix.values.flags[order]
+
+
+@pytest.mark.parametrize(
+    ("ids", "items"),
+    [
+        ({"item": ["x", "y"]}, ["x", "y"]),
+        ({"photo": ["x", "y"]}, ["x", "y"]),
+        ({"photo": ["2_x.jpg", "1_y.jpg"]}, ["2_x.jpg", "1_y.jpg"]),
+        ({"person": ["A", "A"], "imagenum": [1, 2]}, ["A_0001", "A_0002"]),
+        ({}, ["9", "4"]),
+    ],
+)
+def test_the_row_labels_of_a_shuffled_frame_are_not_data(tmp_path, ids, items):
+    pd.DataFrame({**ids, "a": [0.5, 2], "b": [-1.25, 0.125]}, [9, 4]).to_parquet(tmp_path / "m.parquet")
+    matrix = read_matrix(tmp_path / "m.parquet")
+    assert (list(matrix.items), matrix.columns, matrix.values.tolist()) == (items, ("a", "b"), VALUES)
 
 
 def test_gaps_are_nan_only_when_asked(tmp_path):

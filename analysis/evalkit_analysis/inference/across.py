@@ -1,6 +1,7 @@
 """One mean and one test over queries, which are themselves a sample."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -62,7 +63,7 @@ def mean_over_queries(
     return Mean(mean, max(mean - reach, bounds[0]), min(mean + reach, bounds[1]), p, count)
 
 
-def effective_count(parts: NDArray[np.float64]) -> NDArray[np.float64]:
+def effective_count(parts: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
     """Count clusters by Satterthwaite's rule, from their weights along the first axis.
 
     Equal weights give their number. A few heavy ones give little more than the number of those.

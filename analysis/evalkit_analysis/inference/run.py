@@ -140,7 +140,8 @@ def _overall(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
 
 
 def _preferences(evidence: Evidence, settings: AnalysisSettings) -> Inference:
-    votes, rows = evidence.votes, []
+    votes = evidence.votes
+    rows: list[dict[str, Any]] = []
     for method, baseline in method_pairs(
         [*votes["left"].unique(), *votes["right"].unique()], settings.baseline
     ):

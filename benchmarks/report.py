@@ -23,7 +23,10 @@ _METER = (
 def _report(queries: int, workers: int) -> tuple[float, float, float]:
     """Return the wall seconds, CPU seconds and peak megabytes of `evalkit analyze` on a simulated study."""
     names = [f"query {number}" for number in range(queries)]
-    evidence = study_evidence(queries=names, items=50, workers=workers + 1, pairs=100)  # one is excluded
+    # One worker is excluded. The votes are not marked as simulated, which would save some picture sheets.
+    evidence = study_evidence(
+        queries=names, items=50, workers=workers + 1, pairs=100, facts={"simulated": False}
+    )
     with tempfile.TemporaryDirectory() as folder:
         bundle = write_bundle(evidence, AnalysisSettings(), Path(folder, "bundle"))
         command = [

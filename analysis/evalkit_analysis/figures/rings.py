@@ -16,7 +16,7 @@ from evalkit_analysis.figures.style import BLUE, COLUMN, INK, MUTED, PALE, RULE,
 
 MARKED_QUERIES = 24
 """Past this many queries a cell is too small for a mark, and sectors are sorted by their evidence."""
-NAMED_QUERIES = 100
+_NAMED_QUERIES = 100
 TITLE_LETTERS = 34
 
 _BLANK = 9
@@ -123,13 +123,22 @@ def _key(axes: Axes, words: Words, *, blanks: bool, marked: bool) -> None:
 
 
 @styled
-def ring_plot(cells: pd.DataFrame, *, title: str, subtitle: str = "", words: Words | None = None) -> Figure:
+def ring_plot(
+    cells: pd.DataFrame,
+    *,
+    title: str,
+    subtitle: str = "",
+    words: Words | None = None,
+    named: int = _NAMED_QUERIES,
+) -> Figure:
     """Draw one hypothesis for one method, at column width.
 
     Parameters
     ----------
     cells
         ``query``, ``top`` and ``level`` (see `levels`), one row a cell.
+    named
+        The most queries whose names are written.
     """
     grid = cells.pivot(index="query", columns="top", values="level")
     count, marked = len(grid), len(grid) <= MARKED_QUERIES
@@ -138,7 +147,7 @@ def ring_plot(cells: pd.DataFrame, *, title: str, subtitle: str = "", words: Wor
     grades = grid.fillna(_BLANK).to_numpy().astype(int)
     names = [str(name) for name in grid.index]
     longest = min(12, max(len(label(name, 12).encode()) for name in names))
-    rim = 0.38 if count <= 14 else 0.1 + 0.046 * longest * (count <= NAMED_QUERIES)
+    rim = 0.38 if count <= 14 else 0.1 + 0.046 * longest * (count <= named)
     outer = COLUMN / 2 - rim
     radii = np.linspace(outer * (0.27 if count <= 14 else 0.36), outer, grid.shape[1] + 1)
     edges = np.linspace(_GAP / 2, 2 * np.pi - _GAP / 2, count + 1)
@@ -152,7 +161,7 @@ def ring_plot(cells: pd.DataFrame, *, title: str, subtitle: str = "", words: Wor
         np.concatenate([_at(radii[ring], arcs[query]), _at(radii[ring + 1], arcs[query, ::-1])])
         for query, ring in np.ndindex(grades.shape)
     ]
-    _cells(axes, shapes, grades.ravel().tolist(), min(0.9, 14 / count) * (count <= NAMED_QUERIES))
+    _cells(axes, shapes, grades.ravel().tolist(), min(0.9, 14 / count) * (count <= _NAMED_QUERIES))
     if marked:
         size = min(0.029, (radii[1] - radii[0]) * 0.27, centres[0] * (edges[1] - edges[0]) / 5.6)
         marks = [
@@ -165,7 +174,7 @@ def ring_plot(cells: pd.DataFrame, *, title: str, subtitle: str = "", words: Wor
     axes.text(0, outer + 0.03, "top", ha="center", va="bottom", size=5.5, color=MUTED)
     axes.text(0, 0.0, f"{count:,}", ha="center", va="baseline", size=11, weight="bold")
     axes.text(0, -0.04, "query" if count == 1 else "queries", ha="center", va="top", size=5.5, color=MUTED)
-    if count <= NAMED_QUERIES:
+    if count <= named:
         _names(axes, names, middles, outer)
     axes.text(-1.62, COLUMN / 2 + 0.2, label(title, TITLE_LETTERS), size=8.5, weight="bold")
     axes.text(-1.62, COLUMN / 2 + 0.06, label(subtitle, 70), size=6, color=MUTED)

@@ -53,7 +53,7 @@ def _wheels(
     cells = rows.assign(level=levels(rows["p_paper"], leads[1], blank=unvoted))
     subtitle = f"{hypothesis}: The paper's {test}, which takes votes as independent"
     caption = f"The same by the paper's {test}, for comparison only: it often stars a meaningless result."
-    draw = partial(ring_plot, cells, title=title, subtitle=subtitle, words=papers)
+    draw = partial(ring_plot, cells, title=title, subtitle=subtitle, words=papers, named=MARKED_QUERIES)
     yield Plate(section, f"{name}-paper", caption, draw)
 
 
@@ -108,7 +108,8 @@ def _truth(results: Results) -> Iterator[Plate]:
 
 def _sheets(results: Results, showings: Sequence[Showing]) -> Iterator[Plate]:
     each = max(1, _SHEET_ROWS // max((len(showing.strips) for showing in showings), default=1))
-    for start in range(0, len(showings), each):
+    # Simulated votes go into no paper, so one sheet is enough to show what they look like.
+    for start in range(0, len(showings[:each] if results.study.simulated else showings), each):
         rows = [
             Row(strip.name, strip.items)
             if at

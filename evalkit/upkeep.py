@@ -8,7 +8,7 @@ from evalkit.studies.project import FILE, load_project
 from evalkit_analysis.errors import EvalkitError
 from evalkit_hits.money.spending import unpaid
 from evalkit_hits.status import StudyStatus, study_status, worker_rows
-from evalkit_hits.store.database import Store
+from evalkit_hits.store.database import Store, Unavailable
 from evalkit_hits.store.studies import study_ids
 
 
@@ -69,18 +69,20 @@ def restore(source: str | Path, *, file: str | Path = FILE) -> list[str]:
     """Copy a backup into the project's database, which must hold no study. Returns the studies' names."""
     from evalkit_hits.store import upkeep
 
+    not_a_backup = EvalkitError(f"{source} holds no study. Name a file that `evalkit backup` wrote.")
+    if not Path(source).is_file():
+        raise not_a_backup
     if Path(f"{source}-wal").exists():
         raise EvalkitError(
             f"{source} is a database in use. Run `evalkit backup` on it, and restore that file."
         )
-    # Opening a database may migrate it, and a backup must stay as it is.
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Store(Path(shutil.copyfile(source, Path(scratch, "backup")))) as saved,
-    ):
-        names = list(study_ids(saved))
-        if not names:
-            raise EvalkitError(f"{source} holds no study. Name a file that `evalkit backup` wrote.")
-        with load_project(file).store() as store:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:  # opening a database may migrate it, and a backup must stay as it is
+            saved = Store(Path(shutil.copyfile(source, Path(scratch, "backup"))))
+        except Unavailable:
+            raise not_a_backup from None
+        with saved, load_project(file).store() as store:
+            if not study_ids(saved):
+                raise not_a_backup
             upkeep.copy(saved, store)
-    return names
+            return list(study_ids(store))

@@ -1,14 +1,17 @@
 """Find a collection's images, in a folder or a table of paths or URLs, and open them safely."""
 
 import io
-import warnings
+import os
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from evalkit_analysis.errors import EvalkitError
 
@@ -19,7 +22,7 @@ Location = Path | str
 """A file, or a URL."""
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"}
-MAX_PIXELS = 120_000_000
+MAX_PIXELS = 89_000_000  # just under the size at which Pillow starts to warn
 MAX_BYTES = 200 * 2**20
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
 _PLACES = ("path", "url", "file", "filename", "image")
@@ -64,8 +67,9 @@ def without_suffix(item: str) -> str:
 
 
 def _aliases(item: str) -> set[str]:
-    name = item.rpartition("/")[2]
-    return {without_suffix(item), name, without_suffix(name)} - {item}
+    composed = unicodedata.normalize("NFC", item)  # macOS may store an accent as a letter of its own
+    forms = {form for whole in (item, composed) for form in (whole, whole.rpartition("/")[2])}
+    return (forms | set(map(without_suffix, forms))) - {item}
 
 
 def find_images(source: Path) -> ImageIndex:
@@ -73,15 +77,23 @@ def find_images(source: Path) -> ImageIndex:
     source = Path(source)
     if not source.is_dir():
         return _from_table(source)
-    names = (PurePosixPath(path.relative_to(source).as_posix()) for path in source.rglob("*"))
-    found = {
-        str(name): source / name
-        for name in sorted(names)
-        if name.suffix.lower() in SUFFIXES and not any(part.startswith(".") for part in name.parts)
-    }
+    found = {path.relative_to(source).as_posix(): path for path in _pictures_below(source)}
+    found = dict(sorted(found.items()))
     if not found:
         raise EvalkitError(f"{source}: the folder holds no images. Add JPEG, PNG or WebP files.")
     return ImageIndex(found)
+
+
+def _pictures_below(folder: Path) -> Iterator[Path]:
+    visited = set()
+    for place, folders, files in os.walk(folder, followlinks=True):
+        visited.add(Path(place).resolve())
+        folders[:] = sorted(n for n in folders if n[0] != "." and Path(place, n).resolve() not in visited)
+        for path in (Path(place, name) for name in files if name[0] != "."):
+            if path.suffix.lower() in SUFFIXES:
+                if re.search("[\ud800-\udfff]", str(path.relative_to(folder))):
+                    raise EvalkitError(f"{str(path)!a}: the file's name is not UTF-8. Rename it.")
+                yield path
 
 
 def _from_table(source: Path) -> ImageIndex:
@@ -142,19 +154,26 @@ def read_bytes(location: Location) -> bytes:
 
 def open_image(location: Location, *, data: bytes | None = None, size: int | None = None) -> Image.Image:
     """Decode an image, or its ``data`` if already read, to upright RGB of at most ``size`` pixels a side."""
-    too_large = EvalkitError(f"{location}: the image has over {MAX_PIXELS:,} pixels. Scale it down.")
+    encoded = io.BytesIO(read_bytes(location) if data is None else data)
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            file = Image.open(io.BytesIO(read_bytes(location) if data is None else data), formats=_FORMATS)
-        if file.width * file.height > MAX_PIXELS:
-            raise too_large
+        image: Image.Image = Image.open(encoded, formats=_FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
         if size:
-            file.draft("RGB", (size, size))
-        image = ImageOps.exif_transpose(file)
+            image.draft("RGB", (size, size))
+        image = ImageOps.exif_transpose(image)
     except Image.DecompressionBombError:
-        raise too_large from None
-    except (OSError, ValueError, SyntaxError):
-        raise EvalkitError(f"{location}: the image is truncated or not an image. Replace it.") from None
+        raise EvalkitError(f"{location}: the image has over {MAX_PIXELS:,} pixels. Scale it down.") from None
+    except Exception:  # damaged files make Pillow raise errors of nearly every kind
+        raise EvalkitError(
+            f"{location}: the image is truncated, damaged or not an image. Replace it."
+        ) from None
+    if image.mode == "F":
+        raise EvalkitError(f"{location}: the image has floating-point pixels. Save it with 8 bits a channel.")
+    if (profile := image.info.get("icc_profile")) and image.mode in ("RGB", "CMYK"):
+        with suppress(ImageCms.PyCMSError):  # a browser too would ignore a broken profile
+            srgb = ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
     if image.mode.startswith("I"):  # 16 bits a pixel, which a plain conversion would clip to white
         image = image.convert("I").point(lambda value: value / 257)
     if image.has_transparency_data:

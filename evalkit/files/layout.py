@@ -50,6 +50,8 @@ def find_separator(sample: str, expect: Collection[str]) -> str:
         # Spaces and commas also stand inside cells, so they lose a draw.
         return named, width > 1, width > 1 and separator != " ", round(count / len(rows), 1), separator != ","
 
+    if _matches([sample.strip().partition("\n")[0]], expect):  # one column, whose cells may hold anything
+        return "\t"
     best = max(SEPARATORS, key=merit)
     return best if merit(best)[1] else ","
 

@@ -37,7 +37,9 @@ def read_outline(path: Path) -> tuple[Any, dict[Where, int]]:
         if isinstance(node, yaml.SequenceNode):
             return [convert(child, (*where, at), depth + 1) for at, child in enumerate(node.value)]
         if not isinstance(node, yaml.MappingNode):
-            return None if node.tag.endswith(":null") else node.value
+            # JSON, which is also YAML, writes an emoji as two escapes.
+            text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            return None if node.tag.endswith(":null") else text
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, child in node.value:

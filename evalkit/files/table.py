@@ -285,4 +285,15 @@ def _delimited(path: Path, expect: Collection[str], numeric: bool) -> Iterator[t
         chunksize=max(1, BLOCK_CELLS // slots),
     ) as blocks:
         for cells in blocks:
-            yield _named(path, cells.set_axis(cells.index + skip + 1), names, width)
+            cells = cells.set_axis(cells.index + skip + 1)
+            if separator == "\t":
+                _refuse_swallowed_rows(path, cells)
+            yield _named(path, cells, names, width)
+
+
+def _refuse_swallowed_rows(path: Path, cells: pd.DataFrame) -> None:
+    """Tab-separated text is often written with no quoting, so a stray quote would swallow the rows below."""
+    for _, column in cells.select_dtypes("str").items():
+        swallowed = column.str.contains("\n", regex=False) & column.str.contains("\t", regex=False)
+        if swallowed.any():
+            _refuse(path, f"row {swallowed.idxmax()} opens a quote that a later row closes. Remove the quote")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from evalkit.attributes.settings import AttributeSettings
 from evalkit.swap.settings import SwapSettings
@@ -35,7 +35,11 @@ class Study(Procedure, Terms):
 
     @field_validator("quality", "adaptive", mode="before")
     @classmethod
-    def _switch(cls, value: object) -> object:
+    def _switch(cls, value: object, setting: ValidationInfo) -> object:
+        if (
+            value is None and setting.field_name == "quality"
+        ):  # its keys are commented out, which is not "off"
+            return {}
         word = str(value).lower() if isinstance(value, str | bool) else ""
         return {} if word in ("true", "on", "yes") else None if word in ("false", "off", "no") else value
 

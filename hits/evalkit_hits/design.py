@@ -26,7 +26,7 @@ class Trial(NamedTuple):
     left: str
     right: str
     correct: str = ""
-    """The side to choose, in a copy or gold pair."""
+    """The side to choose, in a copy or gold pair. A search study's copy is an instruction to choose it."""
 
 
 class Query(Settings):
@@ -79,7 +79,8 @@ class Design(Settings):
         if self.procedure.task == "search":
             return (
                 "You will see a description and two sets of images. Choose the set that fits the description "
-                "better as a whole. If it is close, go with your first impression."
+                "better as a whole. If it is close, go with your first impression. Where the description "
+                "tells you which set to choose, choose that one."
             )
         focus = (
             "Judge the situation (the place, the action and the objects), not who or what is in it."
@@ -110,7 +111,7 @@ class Design(Settings):
             return 0, 0, []
         queries = [self.by_name[strand]] if strand else self.queries
         gold = [(query.name, *pair) for query in queries for pair in query.gold]
-        copies = min(rules.copies, pairs // 4) if strand else 0
+        copies = min(rules.copies, pairs // 4)
         return copies, min(rules.repeats, pairs // 10) if copies or gold else 0, gold
 
     def screens_in(self, strand: str) -> int:

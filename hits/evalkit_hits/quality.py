@@ -23,8 +23,7 @@ def with_checks(
     had = Counter(trial.kind for trial in before)
     done, total = had["pair"] + len(pairs), design.pairs_in(strand)
     known: list[tuple[Kind, str, str, str]] = [
-        ("copy", strand, design.by_name[strand].target, str(rng.choice(design.by_name[strand].pool)))
-        for _ in range(copies * done // total - had["copy"])
+        ("copy", *_obvious(design, strand, rng)) for _ in range(copies * done // total - had["copy"])
     ]
     known += [("gold", *pair) for pair in gold[had["gold"] : len(gold) * done // total]]
     lean = sum({"left": 1, "right": -1}.get(trial.correct, 0) for trial in before)
@@ -47,6 +46,16 @@ def with_checks(
             int(rng.integers(later, len(mixed) + 1)), Trial("repeat", first.query, first.right, first.left)
         )
     return mixed
+
+
+def _obvious(design: Design, strand: str, rng: np.random.Generator) -> tuple[str, str, str]:
+    """Return a query, the side to choose and another: the target beside a far item, or any two lists."""
+    if not strand:
+        first, second = rng.permutation(design.methods)[:2].tolist()
+        return design.queries[int(rng.integers(len(design.queries)))].name, first, second
+    query = design.by_name[strand]
+    far = query.pool[query.retrieved :] or query.pool[len(query.pool) // 2 :]
+    return strand, query.target, far[int(rng.integers(len(far)))]
 
 
 def judge(

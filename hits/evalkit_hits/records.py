@@ -88,6 +88,7 @@ class Assignment:
     screens: int
     practice: tuple[bool, ...]
     code: str
+    consent_version: str
     started: float
     finished: float | None
     reason: str

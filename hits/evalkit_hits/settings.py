@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from evalkit_analysis.settings import Settings
 from evalkit_hits.recruiters.settings import RecruitSettings
@@ -58,8 +58,8 @@ class Terms(Settings):
     title: str = "Compare images"
     consent: str = ""
     contact: str = ""
-    seconds_per_pair: PositiveFloat | None = None
-    hold_minutes: PositiveFloat = 20
+    seconds_per_pair: float | None = Field(default=None, gt=0, le=3600)
+    hold_minutes: float = Field(default=20, gt=0, le=100_000)
     hits_per_worker: PositiveInt | None = None
     cdn: str = Field(default="", pattern=r"^(https?://[\w.:/\-]+)?$")
     recruit: RecruitSettings = Field(default_factory=RecruitSettings)

@@ -72,3 +72,29 @@ def test_a_table_may_mix_paths_and_urls(tmp_path):
         with pytest.raises(EvalkitError, match=r"b\.png: the image cannot be fetched \(HTTP 404\)"):
             rendered(found["gone"])
         bucket.shutdown()
+
+
+def test_linked_folders_are_followed_once_and_accents_match_in_either_form(tmp_path):
+    for name in "images/a.png", "elsewhere/cafe\u0301.png":
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    (tmp_path / "images/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "images")
+    found = find_images(tmp_path / "images")
+    assert (len(found), "caf\u00e9" in found) == (2, True)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_any_damage_to_a_jpegs_header_gives_an_image_or_names_the_file():
+    exif, file = Image.Exif(), io.BytesIO()
+    exif.update({ExifTags.Base.Orientation: 6, ExifTags.Base.Make: "camera", ExifTags.Base.XResolution: 72})
+    Image.new("RGB", (16, 8)).save(file, "JPEG", exif=exif)
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(600):
+        data = bytearray(file.getvalue())
+        data[rng.integers(120)] = rng.integers(13)
+        try:
+            assert render("a.jpg", size=8, data=bytes(data))
+        except EvalkitError as error:
+            refused += str(error).startswith("a.jpg: ")
+    assert 0 < refused < 600

@@ -70,6 +70,7 @@ def test_other_formats_give_the_clean_result(tmp_path, suffix):
         ("item,score\na,1\nb,0,5\n", "row 3 has more cells than the header"),
         ("item,score\n" + "a,1\n" * 200 + "b,0,5\n", "row 202 has more cells than the header"),
         ("item,score,score\na,1,2\n", "2 columns are named 'score'"),
+        ('item\tscore\n"a\t1\nb\t2\nc"\t3\n', "row 2 opens a quote"),
         ("item,score\n", "has no rows"),
         ("", "has no rows"),
         ("item,score\né,1\n".encode("cp1252"), "not UTF-8"),
@@ -124,3 +125,11 @@ def test_written_text_is_never_a_formula_and_reads_back_exactly(tmp_path, items)
     for cell, _ in csv.reader(io.StringIO(text)):
         assert cell[0] not in "=+-@" or cell[1:].isdigit()
     assert read(tmp_path, text) == (items, [-1.5] * len(items))
+
+
+def test_one_column_may_hold_spaces_and_commas(tmp_path):
+    (tmp_path / "t.csv").write_text("Item\r\nred dress\r\nblue, old car\r\n")
+    assert read_table(tmp_path / "t.csv", expect=EXPECT).text("item").tolist() == [
+        "red dress",
+        "blue, old car",
+    ]

@@ -1,10 +1,13 @@
 """Short versions of `python -m benchmarks faults` and `quality`."""
 
 import sys
+import time
 
+import httpx
 import pytest
 
 from benchmarks import faults, quality
+from tests.hits.kit import running, write_study
 
 
 def assert_whole(outcome, workers):
@@ -34,3 +37,12 @@ def test_the_default_rules_exclude_bad_workers_and_keep_honest_ones():
     shares = quality.excluded_shares(500, most_lapses=0.1)
     assert shares["bad"] >= 0.95
     assert shares["honest"] <= 0.02
+
+
+def test_killing_only_the_parent_frees_the_port(tmp_path):
+    with running(write_study(tmp_path, items=3)) as server:
+        server.process.kill()
+        with pytest.raises(httpx.TransportError):
+            for _ in range(200):
+                httpx.get(f"{server.url}/health")
+                time.sleep(0.05)

@@ -1,6 +1,7 @@
 """The site as a client sees it: the flow, tokens, limits and bad input."""
 
 import json
+import re
 import sqlite3
 
 import pytest
@@ -13,7 +14,7 @@ from evalkit_hits.store import batches, database, reading
 from evalkit_hits.store.database import Store
 from evalkit_hits.web import limits, tokens
 from evalkit_hits.web.app import create_app
-from tests.hits.kit import Clock, join, open_study, page_state, vote
+from tests.hits.kit import Clock, complete, join, open_study, page_state, take, vote
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -222,3 +223,15 @@ def test_no_call_gives_a_server_error(site, route, body):
 def test_no_address_gives_a_server_error(site, start, rest, answer):
     reply = site[0].open(start + rest, method="POST" if answer else "GET", data={"answer": answer or ""})
     assert reply.status_code < 500
+
+
+def test_another_hit_under_new_terms_needs_new_consent(store, client):
+    study, batch = open_study(store, workers=1, queries=2)
+    first = complete(store, study, take(store, study, batch, "ann"))
+    batches.update_batch(store, batch, state="closed")
+    batches.open_batch(store, study, Terms(consent="New words."), workers=1)
+    form = client.post("/s/s?worker=ann", data={"answer": "more", "version": first.consent_version}).text
+    assert ("New words." in form, len(reading.list_assignments(store, study.id))) == (True, 1)
+    version, answer = re.findall(r'name="(?:version|answer)" value="(\w+)"', form)[:2]
+    client.post("/s/s?worker=ann", data={"answer": answer, "version": version})
+    assert [hit.consent_version for hit in reading.list_assignments(store, study.id)] == [version, "v1"]

@@ -147,3 +147,10 @@ def test_a_workers_id_is_in_no_report_or_export_and_forget_removes_it(cli, tmp_p
     assert "already holds studies" in cli("restore", tmp_path / "saved.db", "-f", file, fails=True)
     cli("restore", tmp_path / "saved.db", "-f", elsewhere := write_study(tmp_path / "elsewhere"))
     assert "2 of 3" in cli("status", "-f", elsewhere)
+
+
+def test_a_search_study_excludes_random_voters_too(tmp_path):
+    file = write_study(tmp_path, task="search", targets=30, methods=2)
+    assert evalkit.simulate("s", file=file, careless=0).excluded == 0
+    assert evalkit.simulate("s", file=file, careless=0.5).excluded > 15
+    assert len(load_evidence("s", file=file)[0].votes) == 900

@@ -52,6 +52,12 @@ def test_check_reports_every_problem_at_once(cli, tmp_path):
     assert "Did you mean 'pairs'" in cli("launch", "s", "-f", file, fails=True)
 
 
+def test_an_empty_quality_block_keeps_the_checks(tmp_path):
+    (tmp_path / "experiments.yaml").write_text(HEAD + '    quality:\n    title: "\\ud83d\\ude00"\n')
+    study = load_project(tmp_path).study("s")
+    assert (study.quality.copies, study.title) == (10, "😀")
+
+
 def test_values_reach_their_settings_as_written(tmp_path):
     file = tmp_path / "experiments.yaml"
     file.write_text(

@@ -45,13 +45,13 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
             raise NotFound(_NO_STUDY)
         return study
 
-    def leave(batch: Batch, visitor: Visitor, outcome: Outcome, code: str = "") -> str:
-        content = Markup(farewell(store, batch, visitor, outcome, code))
+    def leave(batch: Batch, visitor: Visitor, outcome: Outcome, done: Assignment | None = None) -> str:
+        content = Markup(farewell(store, batch, visitor, outcome, done))
         return render_template("worker.html", terms=batch.terms, content=content)
 
     def resume(study: Launched, batch: Batch, assignment: Assignment) -> str:
         if assignment.state in FINISHED:
-            return leave(batch, assignment.visitor, "finished", assignment.code)
+            return leave(batch, assignment.visitor, "finished", assignment)
         if assignment.state == "screened":
             return leave(batch, assignment.visitor, "screened")
         practice = practice_screen(study, assignment)
@@ -92,12 +92,13 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
         if visitor is None:
             return render_template("help.html", terms=batch.terms, walk_in=_is_walk_in(batch)), 400
         consent = consent_text(study.design, batch.terms)
-        form = {"design": study.design, "terms": batch.terms, "consent": consent, "preview": visitor.preview}
+        version = consent_version(consent)
+        form = {"design": study.design, "terms": batch.terms, "consent": consent, "version": version}
         if visitor.preview:
-            return render_template("consent.html", **form)
+            return render_template("consent.html", preview=True, **form)
         answer = request.form.get("answer")
         current, room = assignments.standing(store, batch, visitor)
-        if current and answer is None:
+        if current and answer != "more":
             return resume(study, next(b for b in batches if b.id == current.batch_id), current)
         if current is None:
             if answer == "decline":
@@ -112,9 +113,9 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
                 room = assignments.standing(store, batch, visitor)[1]
             if answer != "agree":
                 return render_template("consent.html", **form) if room else leave(batch, visitor, "full")
-        taken = assignments.take(
-            store, study, batch, visitor, consent=consent_version(consent), another=answer == "more"
-        )
+        if request.form.get("version", version) != version:  # this batch's form is not the one they have seen
+            return render_template("consent.html", more=answer == "more", **form)
+        taken = assignments.take(store, study, batch, visitor, consent=version, another=answer == "more")
         if taken is None:
             return redirect(request.full_path, 303) if current else leave(batch, visitor, "full")
         log.info("%s: %s is under way", study.name, taken.reference)

@@ -145,6 +145,7 @@ def dashboard_pages(store: Store, controls: Controls) -> Blueprint:
 
     @pages.post("/s/<name>/report")
     def report(name: str) -> Response:
+        launched(name)
         policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
         return Response(controls.report(name), headers={"Content-Security-Policy": policy})
 

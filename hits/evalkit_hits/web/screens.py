@@ -26,9 +26,11 @@ def screens(study: Launched, trials: Sequence[Trial]) -> list[Screen]:
     described = []
     for trial in trials:
         query = study.design.by_name[trial.query]
-        lists = {} if trial.correct else query.lists
+        lists = {} if trial.kind == "gold" else query.lists
+        # With no target to copy, a search study's check says outright what to choose.
+        text = f"This is a check: choose the {trial.correct} set" if lists and trial.correct else query.text
         left, right = (lists.get(side) or [side] for side in (trial.left, trial.right))
-        described.append(_screen(study, query.target, query.text, left, right))
+        described.append(_screen(study, query.target, text, left, right))
     return described
 
 
@@ -45,13 +47,17 @@ def practice_screen(study: Launched, assignment: Assignment) -> Screen | None:
     return _screen(study, pair.target, pair.text, *sides) | {"step": step, "label": label}
 
 
-def farewell(store: Store, batch: Batch, visitor: Visitor, outcome: Outcome, code: str = "") -> str:
+def farewell(
+    store: Store, batch: Batch, visitor: Visitor, outcome: Outcome, done: Assignment | None = None
+) -> str:
     """Render the last thing that a worker sees, with their way back to the recruiter."""
-    way_out = recruiter_for(batch.terms.recruit).exit(batch, visitor, outcome, code)
+    way_out = recruiter_for(batch.terms.recruit).exit(batch, visitor, outcome, done.code if done else "")
     more = (
         outcome == "finished"
         and not way_out.url
         and not visitor.submission
         and standing(store, batch, visitor)[1]
     )
-    return render_template("farewell.html", outcome=outcome, exit=way_out, more=more, terms=batch.terms)
+    return render_template(
+        "farewell.html", outcome=outcome, exit=way_out, more=more, done=done, terms=batch.terms
+    )

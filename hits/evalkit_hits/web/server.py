@@ -1,7 +1,10 @@
 """Run the site under Granian, a production WSGI server."""
 
 import logging
+import multiprocessing
+import os
 import socket
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -53,4 +56,12 @@ def _load(make_app: Callable[[], Any]) -> Any:
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     return make_app()
+
+
+def _end_with_parent() -> None:
+    """If `serve` is killed outright, its serving process must not stay behind and keep the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

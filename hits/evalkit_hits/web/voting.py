@@ -120,6 +120,6 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
             " for ".join(filter(None, (done.state, done.reason))),
         )
         batch = next(batch for batch in list_batches(store, study.id) if batch.id == done.batch_id)
-        return {"code": done.code, "html": farewell(store, batch, done.visitor, "finished", done.code)}
+        return {"code": done.code, "html": farewell(store, batch, done.visitor, "finished", done)}
 
     return calls

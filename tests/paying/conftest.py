@@ -1,8 +1,9 @@
 import itertools
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
+from evalkit.studies.project import Project
 from evalkit_hits.recruiters import calls
 from tests.paying.lab import Lab
 from tests.paying.mturk import MTurk
@@ -24,7 +25,10 @@ def new_lab(tmp_path, monkeypatch, waits):
         monkeypatch.setenv(name, "http://127.0.0.1:1")
     for name in ("PROLIFIC_API_TOKEN", "AWS_SESSION_TOKEN", "AWS_PROFILE"):
         monkeypatch.delenv(name, raising=False)
-    numbers = itertools.count()
+    numbers, shared, opened = itertools.count(), {}, Project.store
+    monkeypatch.setattr(
+        Project, "store", lambda self: nullcontext(shared[self.file]) if self.file in shared else opened(self)
+    )
     with ExitStack() as stack:
 
         def make(kind, database=None):
@@ -33,6 +37,8 @@ def new_lab(tmp_path, monkeypatch, waits):
                 monkeypatch.setenv(name, value)
             lab = Lab(tmp_path / f"lab{next(numbers)}", platform, database)
             stack.push(lab.stack)
+            if database is None:  # a fresh engine for each command would compile every statement again
+                shared[lab.file] = lab.store
             return lab
 
         yield make

@@ -10,7 +10,7 @@ from evalkit_hits.store import upkeep
 from evalkit_hits.wages import pay_in_words
 from tests.needs import need
 from tests.paying import mturk as aws
-from tests.paying.prolific import OPENAPI, TOKEN
+from tests.paying.prolific import OPENAPI, TOKEN, Prolific
 
 
 def test_whoever_finished_is_paid_once_and_only_after_a_yes(lab, cli):
@@ -102,7 +102,7 @@ def test_what_was_paid_on_the_platform_itself_is_not_paid_again(lab):
     assert lab.platform.paid == {"ann": [60, 30, 70]} and not unpaid(lab.store, ann)
 
 
-@pytest.mark.parametrize("links", [True, False])
+@pytest.mark.parametrize(("kind", "links"), [(aws.MTurk, True), (Prolific, True), (Prolific, False)])
 def test_every_page_of_submissions_is_read_once(new_lab, kind, links):
     lab = new_lab(kind)
     lab.platform.links = links

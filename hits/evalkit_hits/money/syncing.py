@@ -50,7 +50,8 @@ def count_strays(batch: Batch, submissions: Sequence[Submission], work: Sequence
 
 def sync(store: Store, study: Launched, *, dry_run: bool) -> Synced:
     """Reopen what was given back, add places within the budget, and stop recruiting when it is time."""
-    said, problems = [], []
+    said: list[str] = []
+    problems: list[str] = []
     with alone(store, study.id, "recruiting"):
         for batch in reversed(batches.list_batches(store, study.id)):
             platform = platform_for(batch.terms.recruit)

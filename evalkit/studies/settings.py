@@ -58,6 +58,15 @@ class Study(Procedure, Terms):
             raise ValueError("a swap study ranks by rankings or features, so remove scores")
         if self.captions and (self.task != "swap" or self.rankings):
             raise ValueError("captions serve a swap study that evalkit ranks, so remove them or the rankings")
+        if "targets" in self.model_fields_set and (self.rankings or self.scores or self.captions):
+            right = (
+                "attributes.targets"
+                if self.scores
+                else "swap.queries"
+                if self.captions
+                else "a queries table"
+            )
+            raise ValueError(f"targets serves a study that is ranked by cosine, so use {right} in its place")
         return self
 
     @property

@@ -5,33 +5,17 @@ from decimal import Decimal
 from typing import Literal
 
 import sqlalchemy as sql
-from sqlalchemy import Column, Connection, Double, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import Connection
 
 from evalkit_analysis.errors import EvalkitError
 from evalkit_hits.records import Batch
 from evalkit_hits.store.batches import check_budget, read_batches
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.schema import batches, metadata
+from evalkit_hits.store.schema import batches, ledger
 
 Action = Literal["create", "open", "paused", "closed", "places", "approve", "bonus", "by hand"]
 State = Literal["intended", "done", "failed"]
 _AMOUNTS = ("reward", "bonus", "extra", "target")
-
-ledger = Table(
-    "ledger",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("study_id", ForeignKey("studies.id"), nullable=False),
-    Column("batch_id", ForeignKey("batches.id"), nullable=False),
-    Column("assignment_id", ForeignKey("assignments.id")),
-    Column("action", Text, nullable=False),
-    *(Column(name, Text, nullable=False) for name in _AMOUNTS),
-    Column("currency", Text, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("intended", Double, nullable=False),
-    Column("settled", Double),
-    Index(None, "study_id", "assignment_id"),
-)
 
 
 @dataclass(frozen=True)

@@ -155,3 +155,20 @@ votes = Table(
     Column("received", Double, nullable=False),
     sqlite_with_rowid=False,
 )
+
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("study_id", ForeignKey("studies.id"), nullable=False),
+    Column("batch_id", ForeignKey("batches.id"), nullable=False),
+    Column("assignment_id", ForeignKey("assignments.id")),
+    Column("action", Text, nullable=False),
+    # Amounts are text, which keeps decimals exact on SQLite too.
+    *(Column(name, Text, nullable=False) for name in ("reward", "bonus", "extra", "target")),
+    Column("currency", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("intended", Double, nullable=False),
+    Column("settled", Double),
+    Index(None, "study_id", "assignment_id"),
+)

@@ -7,7 +7,6 @@ import sqlalchemy as sql
 from evalkit_analysis.atomic import replacing
 from evalkit_analysis.errors import EvalkitError
 from evalkit_hits.records import Assignment
-from evalkit_hits.store import ledger  # noqa: F401
 from evalkit_hits.store.assignments import replace_place
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.schema import identities, keys, metadata, studies, votes

@@ -24,8 +24,8 @@ _HAIR = {
     "Red Hair": (206, 84, 38),
 }
 _GREY = (214, 214, 220)
-_KEENNESS = 8.0  # the log odds between a perfect match and its opposite
-_DISTRACTION = 1.0  # how much gender, age and hair colour weigh, beside the attributes asked about
+_KEENNESS = 14.0  # the log odds between a perfect match and its opposite
+_DISTRACTION = 0.5  # how much gender, age and hair colour weigh, beside the attributes asked about
 
 
 def write_faces(folder: Path, *, seed: int, progress: Progress = silent) -> None:

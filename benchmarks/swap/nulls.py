@@ -45,4 +45,4 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         )
     ours, plain = (p_values(corpus, trials=trials) < 0.05).mean(axis=0)
     note = f"peer: the nominal level; a plain paired t-test gives {plain:.3f}; {trials} trials"
-    yield lower("false wins at p < 0.05", ours, 0.05, target=0 if quick else 0.75, unit="share", note=note)
+    yield lower("false wins at p < 0.05", ours, 0.05, target=0.75, unit="share", note=note)

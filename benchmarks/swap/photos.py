@@ -31,13 +31,12 @@ OTHER_PAIRS = {
 
 
 def _embedded(name: str, *, classemes: bool, quick: bool, scratch: Path) -> Path:
-    """Embed every photo, keeping the result for later runs; or, if quick, every fifth."""
+    """Embed every photo, keeping the result for later runs; or, if quick, every tenth."""
     images, folder = PHOTOS / "images", KEPT
     if quick:
-        pd.DataFrame(
-            {"path": (some := sorted(images.iterdir())[::5]), "item": [p.name for p in some]}
-        ).to_csv(images := scratch / "images.csv", index=False)
-        folder = KEPT / "quick"
+        some = sorted(images.iterdir())[::10]
+        images, folder = scratch / "images.csv", KEPT / "quick"
+        pd.DataFrame({"item": [path.name for path in some], "path": some}).to_csv(images, index=False)
     embed(images, folder / name, classemes=classemes)
     return folder / name
 
@@ -112,16 +111,14 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         cosine, ours = table.loc[[BASELINE, DEFAULT_METHOD], "ndcg"]
         yield higher("dog/man: random order", table["random"].iloc[0], cosine, target=0, unit="NDCG30@10")
         for name, row in table.iterrows():
-            target = 1.25 if name == DEFAULT_METHOD and not quick else 0
+            target = 1.25 if name == DEFAULT_METHOD else 0
             note = (
                 f"{row['seconds']:.1f} s a split; {row['least']:.2f} to {row['most']:.2f} × cosine by split"
             )
             yield higher(f"dog/man: {name}", row["ndcg"], cosine, target=target, unit="NDCG30@10", note=note)
         best = table["ndcg"].drop(DEFAULT_METHOD)
         name = f"dog/man: {DEFAULT_METHOD} against the best other"
-        yield higher(
-            name, ours, best.max(), target=int(not quick), unit="NDCG30@10", note=f"peer: {best.idxmax()}"
-        )
+        yield higher(name, ours, best.max(), unit="NDCG30@10", note=f"peer: {best.idxmax()}")
 
         for pair in () if quick else OTHER_PAIRS:
             other = load_corpus(features=features, captions=CAPTIONS, labels=_relabelled(pair, scratch))

@@ -167,7 +167,7 @@ def _summary(curves: pd.DataFrame, comparisons: pd.DataFrame, scorers: Mapping[s
     overall = curves["direction"].iloc[0]
     means, tests = (t[(t["direction"] == overall) & (t["k"] == HEADLINE)] for t in (curves, comparisons))
     tests = tests.loc[tests["baseline"] == BASELINE, ["method", "p_adjusted", "verdict"]]
-    table = means.drop(columns="direction").merge(tests, how="left", on="method")
+    table: pd.DataFrame = means.drop(columns="direction").merge(tests, how="left", on="method")
     settings = [scorer.settings if isinstance(scorer, Tuned) else {} for scorer in scorers.values()]
     return table.fillna({"p_adjusted": 1.0, "verdict": "baseline"}).assign(
         ratio=table["ndcg"] / table["ndcg"].iloc[0],

@@ -95,22 +95,27 @@ def parse_query(query: Query, attributes: Sequence[str]) -> tuple[Clause, ...]:
 
 def _resolve(clause: Clause, attributes: Sequence[str]) -> Clause:
     """Put a clause under its attribute's own name, or under that of its opposite."""
-    key = name_key(clause.attribute)
-    if key not in map(name_key, attributes):
-        for attribute in attributes:
-            if key and key in (name_key(_lacked(attribute)), _GENDERS.get(name_key(attribute))):
-                return replace(clause, attribute=attribute, negated=not clause.negated)
-        if re.search("[<=>≤≥]", clause.attribute):
-            raise EvalkitError(
-                f"The bounds in {clause.attribute.strip()!r} cannot be read. "
-                "Write them as in 'smiling >= 0.9', 'smiling <= 0.5' or '0.2 <= smiling <= 0.8'."
-            )
-        if len(words := readable(clause.attribute).split()) > 1 and {"or", "not"} & set(words):
-            raise EvalkitError(
-                f"There is no attribute {clause.attribute.strip()!r}. "
-                "Put commas between attributes, as in 'smiling, not male'."
-            )
-    return replace(clause, attribute=find_attribute(clause.attribute, attributes))
+    opposites = (
+        (name_key(name), attribute)
+        for attribute in attributes
+        for name in (_lacked(attribute), _GENDERS.get(name_key(attribute)))
+        if name
+    )
+    key, own = name_key(clause.attribute), {name_key(attribute): attribute for attribute in attributes}
+    if key in own:
+        return replace(clause, attribute=own[key])
+    known = dict(opposites) | own
+    if key in known:
+        return replace(clause, attribute=known[key], negated=not clause.negated)
+    text = clause.attribute.strip()
+    if re.search("[<=>≤≥]", text):
+        raise EvalkitError(
+            f"The bounds in {text!r} cannot be read. "
+            "Write them as in 'smiling >= 0.9', 'smiling <= 0.5' or '0.2 <= smiling <= 0.8'."
+        )
+    if any(key.startswith(first) and key[len(first) :].endswith(tuple(known)) for first in known):
+        raise EvalkitError(f"{text!r} names several attributes. Put commas between them.")
+    return replace(clause, attribute=find_attribute(text, attributes))
 
 
 def _split(text: str, attributes: Sequence[str]) -> list[Clause]:

@@ -52,6 +52,8 @@ def test_queries_read_as_people_type_them(text, clauses):
         ("0.9 >= male", "cannot be read"),
         ("0.6 <= male >= 0.2", "cannot be read"),
         ("smiling not male", "Put commas"),
+        ("smiling female", "Put commas"),
+        ("midle aged", "Did you mean 'middle aged'"),
         ("female, not male", "twice"),
         ("a," * 6000, "over 10,000"),
     ],

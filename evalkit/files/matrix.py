@@ -140,7 +140,8 @@ def _likely_rows(path: Path) -> int:
 
 
 def _ends_in_totals(items: pd.Index, values: NDArray[np.float32]) -> bool:
-    if len(items) < 2 or key(items[-1]).rstrip(":") not in ("total", "totals", "grandtotal", "sum"):
+    name = key(items[-1]).rstrip(":0123456789")  # `imagenum` may have been summed too
+    if len(items) < 2 or name not in ("total", "totals", "grandtotal", "sum"):
         return False
     sums = np.nansum(values[:-1], axis=0, dtype=np.float64)
     return bool((np.isclose(values[-1], sums, rtol=1e-3, atol=0.01) | np.isnan(values[-1])).all())
@@ -202,4 +203,4 @@ def _ids(table: Table, columns: list[str]) -> pd.Series:
     if len(columns) == 1:
         return table.text(columns[0])
     person, number = map(table.text, columns)
-    return person.str.replace(" ", "_") + "_" + number.str.zfill(4)
+    return person.str.replace("[ \xa0]", "_", regex=True) + "_" + number.str.removesuffix(".0").str.zfill(4)

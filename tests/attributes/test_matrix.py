@@ -11,7 +11,7 @@ VALUES = [[0.5, -1.25], [2, 0.125]]
 
 
 def read(tmp_path, text, **options):
-    (tmp_path / "m.csv").write_text(text)
+    (tmp_path / "m.csv").write_text(text, encoding="utf-8")
     return read_matrix(tmp_path / "m.csv", **options)
 
 
@@ -26,6 +26,11 @@ def read(tmp_path, text, **options):
         (",item,a,b\n0,x,0.5,-1.25\n1,y,2,0.125\n", ["x", "y"], ("a", "b")),
         (",photo,a,b\n0,x,0.5,-1.25\n1,y,2,0.125\n", ["x", "y"], ("a", "b")),
         (",kind,a,b\n4,dog,0.5,-1.25\n9,dog,2,0.125\n", ["4", "9"], ("a", "b")),
+        (
+            "person,imagenum,a,b\nA\xa0B,1.0,0.5,-1.25\nA B,2.0,2,0.125\nTotal,3.0,2.5,-1.125\n",
+            ["A_B_0001", "A_B_0002"],
+            ("a", "b"),
+        ),
         ("item,0,1\nx,0.5,-1.25\ny,2,0.125\n", ["x", "y"], ("0", "1")),
         (",0,1\nx,0.5,-1.25\ny,2,0.125\n", ["x", "y"], ("1", "2")),
         ("0,1\n0.5,-1.25\n2,0.125\n", ["0", "1"], ("1", "2")),

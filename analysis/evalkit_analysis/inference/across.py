@@ -40,8 +40,8 @@ def mean_over_queries(
     weights
         Each query's weight in the mean. A heavy query costs degrees of freedom.
     shared
-        Variance of the mean that the spread of ``values`` cannot show, because queries have workers or
-        images in common.
+        The weighted sum of the covariances between different queries' values, which arise because they have
+        workers or images in common.
     least_variance
         A floor under the variance of the mean, for values so coarse that they can agree by accident.
     most_freedom
@@ -54,7 +54,9 @@ def mean_over_queries(
     part = np.ones(count) if weights is None else np.asarray(weights, np.float64)
     part = part / part.sum()
     mean = float(part @ each)
-    variance = max(float((part**2 / (1 - part)) @ (each - mean) ** 2) + shared, least_variance)
+    spread = float((part**2 / (1 - part)) @ (each - mean) ** 2)
+    # What the queries have in common is missing from each one's own deviation too, hence the factor.
+    variance = max(spread + shared * count / (count - 1), least_variance)
     if variance < _NO_SPREAD:
         return Mean(mean, *bounds, 1.0 if np.isclose(mean, null) else 0.5 ** (count - 1), count)
     freedom = max(min(float(effective_count(part)) - 1, most_freedom), 1.0)

@@ -29,6 +29,7 @@ from evalkit.studies.checking import init as init
 from evalkit.studies.simulating import simulate as simulate
 from evalkit.swap.corpus import load_corpus as load_corpus
 from evalkit.swap.evaluation import evaluate_swap as evaluate_swap
+from evalkit.swap.output import write_swap as write_swap
 from evalkit.swap.search import search_swap as search_swap
 from evalkit.upkeep import backup as backup
 from evalkit.upkeep import dashboard_path as dashboard_path

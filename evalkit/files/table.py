@@ -293,7 +293,7 @@ def _delimited(path: Path, expect: Collection[str], numeric: bool) -> Iterator[t
 
 def _refuse_swallowed_rows(path: Path, cells: pd.DataFrame) -> None:
     """Tab-separated text is often written with no quoting, so a stray quote would swallow the rows below."""
-    for _, column in cells.select_dtypes("str").items():
+    for column in (column for _, column in cells.items() if column.dtype == "str"):
         swallowed = column.str.contains("\n", regex=False) & column.str.contains("\t", regex=False)
         if swallowed.any():
             _refuse(path, f"row {swallowed.idxmax()} opens a quote that a later row closes. Remove the quote")

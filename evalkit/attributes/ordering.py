@@ -5,9 +5,7 @@ handled as logarithms throughout.
 """
 
 import math
-import operator
 from collections.abc import Sequence
-from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -20,7 +18,7 @@ from evalkit.attributes.sketch import Sketch
 Rows = NDArray[np.intp]
 
 _SAMPLE = 2048
-_BLOCK = 2**18
+_BLOCK = 2**17
 _SLACK = 1e-11  # far above the rounding error of a log cost, relative to its size
 
 
@@ -126,24 +124,27 @@ def _span(term: Term, dear: Scores) -> tuple[float, float]:
 def _scan(terms: Sequence[Term], spans: Sequence[tuple[float, float]], shares: int) -> Rows:
     """Keep every row that `_sift` would, and a few more, reading only the sketches."""
     edges = [term.sketch.bin(np.array(span, np.float32)) for term, span in zip(terms, spans, strict=True)]
-    kept, kind = [], np.min_scalar_type(len(terms))
-    for start in range(0, len(terms[0].scores), _BLOCK):
-        blocks = (term.sketch.bins[start : start + _BLOCK] for term in terms)
-        marks = (_between(bins, *edge) for bins, edge in zip(blocks, edges, strict=True))
-        if shares == 1:
-            keep = reduce(operator.iand, marks)
-        else:
-            counts = (mark.view(np.uint8).astype(kind, copy=False) for mark in marks)
-            keep = reduce(operator.iadd, counts) > len(terms) - shares
-        kept.append(start + keep.nonzero()[0])
+    kept, size = [], len(terms[0].scores)
+    # Reused, because a new array of this size is fetched from the system page by page.
+    marks, counts = np.empty(_BLOCK, np.bool_), np.empty(_BLOCK, np.min_scalar_type(len(terms)))
+    for start in range(0, size, _BLOCK):
+        mark, count = marks[: size - start], counts[: size - start]
+        for at, (term, (low, high)) in enumerate(zip(terms, edges, strict=True)):
+            _mark_between(term.sketch.bins[start : start + _BLOCK], low, high, mark)
+            if at:
+                count += mark.view(np.uint8)
+            else:
+                count[:] = mark.view(np.uint8)
+        kept.append(start + np.greater(count, len(terms) - shares, out=mark).nonzero()[0])
     return np.concatenate(kept)
 
 
-def _between(bins: NDArray[np.uint8], low: np.uint8, high: np.uint8) -> NDArray[np.bool_]:
+def _mark_between(bins: NDArray[np.uint8], low: np.uint8, high: np.uint8, out: NDArray[np.bool_]) -> None:
     """Mark the bins from ``low`` to ``high``, in one comparison. Subtracting wraps lower ones round."""
     if high == 255:
-        return bins >= low
-    return (bins - low if low else bins) <= high - low
+        np.greater_equal(bins, low, out=out)
+    else:
+        np.less_equal(bins - low if low else bins, high - low, out=out)
 
 
 def _sift(terms: Sequence[Term], spans: Sequence[tuple[float, float]], shares: int, rows: Rows) -> Rows:

@@ -103,7 +103,8 @@ def test_order_survives_hazards_beyond_floating_point():
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_the_fast_top_is_the_start_of_the_full_order(seed):
+def test_the_fast_top_is_the_start_of_the_full_order(seed, monkeypatch):
+    monkeypatch.setattr(ordering, "_BLOCK", 7000)
     rng = np.random.default_rng(seed)
     scores = {f"a{at}": rng.normal(rng.uniform(-2, 2), 1, 20_000) * rng.uniform(0.1, 5) for at in range(5)}
     scores["a0"] = [np.round(scores["a0"], 2), np.sort(scores["a0"]), -scores["a1"]][seed % 3]

@@ -1,10 +1,13 @@
 """Read rankings and ground truths, as tables or in TREC's formats, and the queries table."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from evalkit.files.layout import is_number, key
 from evalkit.files.table import Table, read_table
 from evalkit_analysis.errors import EvalkitError, some
 
@@ -33,14 +36,18 @@ def read_rankings(path: str | Path) -> pd.DataFrame:
             f"{path}: there is no column 'score' (high is close), 'distance' or 'rank'. "
             f"Its columns are {some(table.columns, most=12)}; add or rename one."
         )
+    _refuse_merged(table, ("query", "method"), known=(*_IDS, *_DIRECTIONS))
     rankings = pd.DataFrame(
         {
             "query": table.text("query") if table.find("query") else ONE_QUERY,
             "method": table.text("method") if table.find("method") else table.path.stem,
             "item": table.text("item"),
-            "score": _DIRECTIONS[given[0]] * table.numbers(given[0]) + 0.0,
+            "score": _DIRECTIONS[given[0]] * _numbers(table, given[0]) + 0.0,
         }
     )
+    spellings = rankings["method"].drop_duplicates()
+    respelt = rankings["method"].isin(spellings[spellings.str.casefold().duplicated()])
+    table.refuse(respelt, "method", "differs from another method only in letter case. Spell it one way.")
     for other in given[1:]:
         _refuse_opposed(table, rankings, given[0], other)
     repeated = rankings.duplicated(_IDS)
@@ -50,6 +57,41 @@ def read_rankings(path: str | Path) -> pd.DataFrame:
         problem = f"is listed again for the same query and method, with another {given[0]}. {fix}"
         table.refuse(repeated & ~rankings.duplicated(), "item", problem)
     return rankings[~repeated].reset_index(drop=True)
+
+
+def _numbers(table: Table, name: str) -> NDArray[np.float64]:
+    if name == "rank":
+        pointed = table.text(name).str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")
+        problem = "may hold a thousands separator. Write ranks as in 1000 or 2.5."
+        table.refuse(pointed & ~pointed.all(), name, problem)
+    return table.numbers(name)
+
+
+def _spare(table: Table, known: Collection[str]) -> list[str]:
+    """List the columns that are not read, yet hold words or are named as ids."""
+    unread = [name for name in table.columns if key(name) not in known]
+    return [
+        name
+        for name in unread
+        if key(name).endswith("id")
+        or any(cell and not is_number(cell) for cell in table.text(name, gaps=True).unique())
+    ]
+
+
+def _refuse_merged(table: Table, ids: Collection[str], *, known: Collection[str]) -> None:
+    """A query or method column under another name would run several lists into one."""
+    absent = [name for name in ids if not table.find(name)]
+    if not absent:
+        return
+    lists = [table.text(name) for name in ids if name not in absent] or np.zeros(len(table))
+    for name in _spare(table, known):
+        cells = table.text(name, gaps=True).groupby(lists)
+        if cells.nunique().between(2, cells.size() - 1).any():
+            missing = " or ".join(map(repr, absent))
+            raise EvalkitError(
+                f"{table.path}: there is no column {missing}, and {name!r} may hold one. "
+                f"If so, rename it {missing}; if not, delete it."
+            )
 
 
 def _trec_run(table: Table) -> Table:
@@ -79,6 +121,12 @@ def read_queries(path: str | Path) -> pd.DataFrame:
     """Read the queries table as ``query``, ``target``, ``text``, with empty text where there is none."""
     table = read_table(Path(path), expect=("query", "target", "text"))
     queries = pd.DataFrame({"query": table.text("query")})
+    for name in ("text", "target"):
+        if not table.find(name) and (spare := _spare(table, ("query", "target", "text"))):
+            raise EvalkitError(
+                f"{path}: there is no column {name!r}, and {some(map(repr, spare))} would be passed over. "
+                "Name the words 'text' and the image 'target', and delete any other column."
+            )
     for name in ("target", "text"):
         queries[name] = table.text(name, gaps=True) if table.find(name) else ""
     table.refuse(queries["query"].duplicated(), "query", "is listed twice. Give each query its own name.")
@@ -96,10 +144,11 @@ def read_truth(path: str | Path) -> pd.DataFrame:
     if not table.headed and len(table.columns) == len(_QRELS):
         table = Table(table.path, table.cells.set_axis(_QRELS, axis="columns"))
     grade = next((name for name in grades if table.find(name)), "relevance")
+    _refuse_merged(table, ("query",), known=("item", "group", *grades))
     truth = {
         "query": table.text("query") if table.find("query") else ONE_QUERY,
         "item": table.text("item"),
-        "score" if grade in _DIRECTIONS else grade: grades[grade] * table.numbers(grade),
+        "score" if grade in _DIRECTIONS else grade: grades[grade] * _numbers(table, grade),
     }
     groups = {"group": table.text("group")} if table.find("group") else {}
     return pd.DataFrame(truth | groups).reset_index(drop=True)

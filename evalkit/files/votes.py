@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from evalkit.files.layout import key
 from evalkit.files.rankings import ONE_QUERY
 from evalkit.files.table import Table, read_table
 from evalkit.importers import columns as by_column
@@ -45,9 +46,10 @@ def read_votes(
     by_column.check_roles(columns)
     check_meanings(answers)
     source = _recognise(path, columns)
+    _refuse_summaries(source)
     votes = pd.concat([_slot(source.table, slot) for slot in source.slots])
     votes = votes.sort_values("row", kind="stable", ignore_index=True)
-    votes["winner"], assumed = decode(votes, path, {**source.answers, **answers})
+    votes["winner"], assumed = decode(votes, path, {**source.answers, **answers}, source.codes)
     votes, left_out = _usable(votes, path)
     notes = [*source.notes, *assumed, *left_out]
     if "worker" in votes and (nameless := votes["worker"] == "").any():
@@ -83,6 +85,19 @@ def _recognise(path: Path, columns: Mapping[str, str]) -> Source:
             if source := importer(table):
                 return replace(source, slots=[{**slot, **columns} for slot in source.slots])
     return by_column.recognise(table, columns)
+
+
+def _refuse_summaries(source: Source) -> None:
+    """A row is one vote, so a column that counts it many times, or calls it a tie, cannot be passed over."""
+    table, read = source.table, {key(name) for slot in source.slots for name in slot.values()}
+    for name in ("count", "weight"):
+        if name not in read and table.find(name):
+            problem = "is not 1, and a row is read as one vote. Write a row a vote, or delete the column."
+            table.refuse(table.numbers(name, gaps=True) != 1, name, problem)
+    for name in ("tie", "draw"):
+        if "loser" in source.slots[0] and table.find(name):
+            problem = "marks a tie, which winner and loser cannot hold. Write left, right and winner instead."
+            table.refuse(table.text(name, gaps=True).str.lower().map(_FLAGS).ne(False), name, problem)
 
 
 def _slot(table: Table, slot: Mapping[str, str]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Work out what each answer means: the left item, the right one, or a tie."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,16 +11,13 @@ from evalkit_analysis.errors import EvalkitError, some
 MEANINGS = ("left", "right", "tie")
 _TIES = ("tie", "draw", "equal", "same", "similar", "can't tell", "tie (bothbad)")
 _WORDS = {"left": "left", "right": "right", **dict.fromkeys(_TIES, "tie")}
-# Codes that run from the first side to the second. 0 and 1 alone are used both ways round, so are not here.
-_CODES = (
-    {"-1": "left", "0": "tie", "1": "right"},
-    *(
-        {first: "left", second: "right"}
-        for first, second in (
-            *(("1", "2"), ("a", "b"), ("x", "y"), ("l", "r"), ("first", "second"), ("model_a", "model_b")),
-            *(("image1", "image2"), ("image 1", "image 2"), ("image a", "image b"), ("optiona", "optionb")),
-        )
-    ),
+# Codes that run from the first side to the second. 0/1 and −1/1 are used both ways round, so are not here.
+_CODES = tuple(
+    {first: "left", second: "right"}
+    for first, second in (
+        *(("1", "2"), ("a", "b"), ("x", "y"), ("l", "r"), ("first", "second"), ("model_a", "model_b")),
+        *(("image1", "image2"), ("image 1", "image 2"), ("image a", "image b"), ("optiona", "optionb")),
+    )
 )
 
 
@@ -39,21 +36,29 @@ def _plain(answer: str) -> str:
     return f"{float(answer.replace(',', '.')) + 0.0:.15g}" if is_number(answer) else answer
 
 
-def _code(votes: pd.DataFrame, used: set[str]) -> Mapping[str, str]:
+def _code(votes: pd.DataFrame, used: set[str], codes: Sequence[Mapping[str, str]]) -> Mapping[str, str]:
     """Return the code that these answers are in. One that uses items' own names is too unsure to guess."""
     items = {item.lower() for side in ("left", "right") for item in votes[side].unique()}
-    for code in _CODES:
+    for code in codes:
         sides = {value for value, meaning in code.items() if meaning != "tie"}
         if used <= code.keys() and used - {"0", "1"} and not sides <= items:
             return code
     return {}
 
 
-def decode(votes: pd.DataFrame, path: Path, stated: Mapping[str, str]) -> tuple[pd.Series, tuple[str, ...]]:
+def _first(votes: pd.DataFrame, path: Path) -> str:
+    first = votes.iloc[0]
+    return f"{path}, row {first['row']}, column {first['column']!r}: {first['winner'][:80]!r}"
+
+
+def decode(
+    votes: pd.DataFrame, path: Path, stated: Mapping[str, str], codes: Sequence[Mapping[str, str]]
+) -> tuple[pd.Series, tuple[str, ...]]:
     """Turn ``winner`` into ``left``, ``right``, ``tie`` or ``skip``, with a note on any code assumed.
 
     ``votes`` also has ``left``, ``right``, and the ``row`` and ``column`` of each answer. The ``stated``
-    meanings come first; then the words left, right and tie; the winning item's name; and a common code.
+    meanings come first; then the words left, right and tie; the winning item's name; and a common code, or
+    one of the format's own ``codes``.
     """
     answers = votes["winner"]
     plain = answers.map({answer: _plain(answer) for answer in answers.unique()}).astype("str")
@@ -63,19 +68,25 @@ def decode(votes: pd.DataFrame, path: Path, stated: Mapping[str, str]) -> tuple[
     if (meant.notna() | plain.isin(MEANINGS)).all():
         return worded, ()
     named = meant.mask(meant.isna() & (answers == votes["left"]), "left")
-    named = named.mask(named.isna() & (answers == votes["right"]), "right").fillna(worded)
+    named = named.mask(named.isna() & (answers == votes["right"]), "right")
+    clashes = named.notna() & worded.notna() & (named != worded)
+    if clashes.any() and (named.isna() & worded.notna()).any():
+        raise EvalkitError(
+            f"{_first(votes[clashes], path)} is one of the two items, but other rows use such words for a "
+            "side or a tie. Rename the item, or write every answer as left, right or tie."
+        )
+    named = named.fillna(worded)
     if named.notna().all():
         return named, ()
     used = set(plain[worded.isna()].unique())
-    if not stated and (code := _code(votes, used)):
+    if not stated and (code := _code(votes, used, (*codes, *_CODES))):
         reading = ", ".join(f"{value} as {meaning}" for value, meaning in code.items())
         note = f"Its answers were read with {reading}; --answer VALUE=MEANING says otherwise."
         return worded.fillna(plain.map(code).astype("str")), (note,)
     unknown = votes[named.isna()]
-    first = unknown.iloc[0]
     raise EvalkitError(
-        f"{path}, row {first['row']}, column {first['column']!r}: {first['winner'][:80]!r} is not left, "
-        f"right, tie or one of the two items. {len(unknown):,} of {len(votes):,} answers are like it "
+        f"{_first(unknown, path)} is not left, right, tie or one of the two items. "
+        f"{len(unknown):,} of {len(votes):,} answers are like it "
         f"({some(repr(value[:40]) for value in unknown['winner'].unique())}). Correct them, or say what each "
         "value means, as in --answer 1=left --answer 0=right (or tie, or skip)."
     )

@@ -12,6 +12,7 @@ from evalkit_analysis.errors import EvalkitError, some
 HEADERS = ("HITId", "AssignmentId", "AssignmentStatus")
 _QUERY = re.compile("target|query|anchor|head|ref(erence)?(?![a-z])", re.IGNORECASE)
 _FREE_TEXT = re.compile("comment|feedback", re.IGNORECASE)
+_SCALE = {"-1": "left", "0": "tie", "1": "right"}  # a form's buttons, from left to right
 _SIDES = (("left", "right"), ("first", "second"), ("1", "2"), ("0", "1"), ("a", "b"), ("l", "r"))
 
 
@@ -73,4 +74,5 @@ def recognise(table: Table, columns: Mapping[str, str]) -> Source | None:
     pairs = {} if {"left", "right", "winner"} <= columns.keys() else _guess(table, columns)
     slots = expand(table, {**roles, **pairs, **columns})
     found = ", ".join(f"{role} from {name}" for role, name in pairs.items())
-    return Source("an MTurk batch file", table, slots, notes=(f"It gives {found}.",) if found else ())
+    notes = (f"It gives {found}.",) if found else ()
+    return Source("an MTurk batch file", table, slots, codes=(_SCALE,), notes=notes)

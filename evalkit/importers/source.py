@@ -21,12 +21,15 @@ class Source:
         ``winner`` with ``loser``.
     answers
         What the format's codes mean: ``left``, ``right`` or ``tie``.
+    codes
+        Codes like ``answers`` that the format often uses. One is assumed, with a note, if all answers fit.
     """
 
     kind: str
     table: Table
     slots: Sequence[Mapping[str, str]]
     answers: Mapping[str, str] = field(default_factory=dict)
+    codes: Sequence[Mapping[str, str]] = ()
     sides_known: bool = True
     notes: tuple[str, ...] = ()
 

@@ -20,6 +20,8 @@ def file(tmp_path):
         "Query;Method;Item;Distance\nq;mine;7;2,5\nq;mine;007;0,5\n",
         "query,item,rank\nq,7,2\nq,007,1\nq,007,1\n",
         "query,item,rank,score\nq,7,2,0.1\nq,007,1,0.9\n",
+        "query,item,rank\nq,7,2.000\nq,007,1.000\n",
+        "query,text,item,path,score\nq,shoes,7,a/7.jpg,0.1\nq,shoes,007,a/007.jpg,0.9\n",
         "q Q0 7 1 0.1 mine\nq  Q0  007  2  0.9  mine\n",
         "q\t0\t7\t2\t-3\tmine\nq\t0\t007\t1\t-1\tmine\n",
     ],
@@ -40,6 +42,10 @@ def test_high_is_close_whatever_the_file_holds(file, text):
         ("query,item,similar\nq,a,1\n", "no column 'score'"),
         ("query,item,score\nq,a,\n", "row 2"),
         ("q,m,a,1\nq,m,b,2\n", "no header"),
+        ("query,model,item,score\nq,A,a,1\nq,A,b,2\nq,B,c,1\n", "no column 'method', and 'model'"),
+        ("query_id,method,item,score\n1,m,a,1\n1,m,b,2\n2,m,c,1\n", "no column 'query', and 'query_id'"),
+        ("query,method,item,score\nq,clip,a,1\nr,CLIP,a,2\n", "row 3.*'CLIP'.*letter case"),
+        ("item,rank\na,1\nb,999\nc,1.000\n", "row 4.*thousands"),
     ],
 )
 def test_unsafe_rankings_are_refused(file, text, message):
@@ -56,6 +62,12 @@ def test_queries_have_empty_text_where_there_is_none(file):
         read_queries(file("query,target\nq,a\nq,b\n"))
 
 
+@pytest.mark.parametrize("text", ["query,description\nq,red shoes\n", "query,text,image_id\nq,red,7\n"])
+def test_a_querys_words_or_image_under_another_name_are_not_lost(file, text):
+    with pytest.raises(EvalkitError, match="would be passed over"):
+        read_queries(file(text))
+
+
 def test_a_truth_is_qrels_or_a_table(file):
     assert read_truth(file("q 0 a 3\nq 0 b 0\n")).to_dict("list") == {
         "query": ["q", "q"],
@@ -63,3 +75,5 @@ def test_a_truth_is_qrels_or_a_table(file):
         "gain": [3, 0],
     }
     assert read_truth(file("item,rank\na,1\nb,2\n"))["score"].tolist() == [-1, -2]
+    with pytest.raises(EvalkitError, match="no column 'query', and 'topic'"):
+        read_truth(file("topic,item,gain\nq,a,1\nq,b,2\nr,c,1\n"))

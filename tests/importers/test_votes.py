@@ -32,7 +32,7 @@ def rows(evidence, *more):
         "query,left,right,label\nq,007,7,007\nq,7,b,right\nr,b,007,equal\n",
         "query,left,right,winner\nq,007,7,X\nq,7,b,Y\nr,b,007,Draw\n",
         "qid\tmodel_a\tmodel_b\twinner\nq\t007\t7\tmodel_a\nq\t7\tb\tmodel_b\nr\tb\t007\ttie\n",
-        "query,left,right,choice\nq,007,7,−1.0\nq,7,b,+1\nr,b,007,0\n",
+        "query,left,right,choice,weight\nq,007,7,1.0,1\nq,7,b,+2,1.0\nr,b,007,tie,1\n",
     ],
 )
 def test_the_usual_spellings_give_the_same_votes(read, text):
@@ -94,6 +94,7 @@ def test_every_row_that_gives_no_vote_is_counted_and_named(read):
 def test_items_named_like_codes_are_read_as_items(read):
     assert read("left,right,winner\nB,A,A\nB,A,B\n").votes["winner"].tolist() == ["right", "left"]
     assert read("left,right,winner\n2,1,1\n2,1,2\n").votes["winner"].tolist() == ["right", "left"]
+    assert read("left,right,winner\nhat,tie,tie\nhat,tie,hat\n").votes["winner"].tolist() == ["right", "left"]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +103,10 @@ def test_items_named_like_codes_are_read_as_items(read):
         ("left,right,winner\na,b,left\na,b,lfet\n", "row 3, column 'winner': 'lfet'"),
         ("left,right,winner\na,b,0\na,b,1\n", "--answer"),
         ("left,right,winner\n1,2,2\n3,4,1\n", "--answer"),
+        ("left,right,label\na,b,1\na,b,-1\n", "--answer"),
+        ("left,right,winner\nhat,sock,hat\nhat,sock,tie\ntie,hat,tie\n", "row 4.*one of the two items"),
+        ("left,right,winner,count\na,b,left,90\na,b,right,10\n", "row 2, column 'count'"),
+        ("winner,loser,tie\na,b,no\na,b,yes\n", "row 3.*marks a tie"),
         ("left,right,winner\na,,left\n", "row 2, column 'right'"),
         ("left,right,winner\na,b,\n", "no row holds a vote"),
         ("left,right,outcome\na,b,left\n", "--column winner=NAME"),
@@ -142,6 +147,7 @@ def test_an_mturk_batch_with_one_pair_a_row(read):
     header = "HITId,AssignmentId,WorkerId,Input.img1,Input.img2,Answer.pick\n"
     evidence = read(header + "h,a1,W1,x,y,2\nh,a2,W2,x,y,1\n")
     assert rows(evidence) == [["all", "x", "y", "right"], ["all", "x", "y", "left"]]
+    assert read(header + "h,a1,W1,x,y,−1.0\nh,a2,W2,x,y,0\n").votes["winner"].tolist() == ["left", "tie"]
     with pytest.raises(EvalkitError, match="listed twice"):
         read(header + "h,a1,W1,x,y,2\nh,a1,W1,x,y,2\n")
     with pytest.raises(EvalkitError, match="--column left="):

@@ -25,6 +25,7 @@ from evalkit_hits.pools import draw_pool, nearest
 
 KEPT_RANKS = 100
 """How far down each method's ranking is kept for NDCG, besides its scores for the pool."""
+_LARGEST_TIE = 10_000
 
 
 @dataclass
@@ -122,7 +123,9 @@ def _kept(
     scores: NDArray[np.floating], items: NDArray[Any], shown: NDArray[np.intp]
 ) -> list[tuple[str, float]]:
     """Return the scores of the best items and of those that are shown, best first."""
-    places = np.union1d(nearest(scores, KEPT_RANKS, generator(0, "kept")), shown)
+    best = nearest(scores, _LARGEST_TIE, generator(0, "kept"))
+    # A tie at the edge is kept whole: cutting it would leave the shown items over-represented in it.
+    places = np.union1d(best[scores[best] >= scores[best[:KEPT_RANKS]].min(initial=np.inf)], shown)
     places = places[~np.isnan(scores[places])]
     places = places[np.argsort(-scores[places], kind="stable")]
     return list(

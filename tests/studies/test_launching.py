@@ -154,3 +154,11 @@ def test_a_search_study_excludes_random_voters_too(tmp_path):
     assert evalkit.simulate("s", file=file, careless=0).excluded == 0
     assert evalkit.simulate("s", file=file, careless=0.5).excluded > 15
     assert len(load_evidence("s", file=file)[0].votes) == 900
+
+
+def test_a_tie_that_runs_past_the_kept_ranks_is_kept_whole(tmp_path):
+    file = write_study(tmp_path, items=200, side=32, workers=1, pairs=5)
+    rows = [f"disc0,coarse,disc{n},{int(n < 150)}\n" for n in range(1, 200)]
+    (tmp_path / "rankings.csv").write_text("query,method,item,score\n" + "".join(rows))
+    evalkit.simulate("s", file=file)
+    assert load_evidence("s", file=file)[0].rankings["score"].sum() == 149

@@ -14,6 +14,8 @@ from evalkit.swap.training import NotApplicable, Training, tune
 from evalkit_analysis.seeds import generator
 
 NEIGHBOURS = 3
+_STEP = 0.5
+"""L-BFGS first moves its variables by length 1, which unscaled could make the identity singular."""
 
 
 @dataclass(frozen=True)
@@ -57,17 +59,19 @@ def learn_metric(
     bounds = np.where(similar, near, far)
 
     def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        factor = flat.reshape(size, size)  # M = factor factorᵀ
+        factor = _STEP * flat.reshape(size, size)  # M = factor factorᵀ
         mapped = differences @ factor.astype(differences.dtype)
         ratio = np.maximum(np.einsum("ij,ij->i", mapped, mapped) / bounds, 1e-9)
         ratio[(ratio > 1) != similar] = 1
-        value = flat @ flat - 2 * np.linalg.slogdet(factor)[1] + slack * np.sum(ratio - np.log(ratio) - 1)
+        value = np.sum(factor**2) - 2 * np.linalg.slogdet(factor)[1]
+        value += slack * np.sum(ratio - np.log(ratio) - 1)
         mapped *= ((1 - 1 / ratio) / bounds)[:, None]
-        return value, 2 * (factor - np.linalg.inv(factor).T + slack * (differences.T @ mapped)).ravel()
+        slope = 2 * (factor - np.linalg.inv(factor).T + slack * (differences.T @ mapped))
+        return value, _STEP * slope.ravel()
 
     options = {"maxiter": 200, "ftol": 1e-7}
-    found = minimize(objective, np.eye(size).ravel(), jac=True, method="L-BFGS-B", options=options)
-    factor: NDArray[np.float64] = found.x.reshape(size, size)
+    found = minimize(objective, np.eye(size).ravel() / _STEP, jac=True, method="L-BFGS-B", options=options)
+    factor: NDArray[np.float64] = _STEP * found.x.reshape(size, size)
     return factor @ factor.T
 
 

@@ -166,3 +166,9 @@ def test_a_score_does_not_depend_on_the_other_test_images(corpus, name):
     assert scorer(cats.take(few), dogs.take(few)) == pytest.approx(
         scorer(cats, dogs)[:3, :3], rel=1e-3, abs=1e-5
     )
+
+
+def test_itml_shrinks_a_single_dimension_to_its_closed_form():
+    """The objective m − log m + (4m − log 4m − 1) is least at m = 2 / 5."""
+    metric = learn_metric(np.array([[2.0]]), np.array([True]), near=1, far=8, slack=1)
+    assert metric.item() == pytest.approx(0.4, abs=1e-3)

@@ -129,11 +129,13 @@ def load_corpus(
     items = table.items.tolist()
     shows: dict[str, frozenset[str]] = {}
     counts: Counter[str] = Counter()
+    matched: Counter[str] = Counter()
     for path in _each(labels):
         everything = read_labels(path)
         counts.update(name for names in everything.values() for name in names)
         for item, found in match_file(items, everything, path).items():
             shows[item] = shows.get(item, frozenset()) | found
+            matched.update(found)
     names = _classes(classes, counts, swap)
     texts: dict[str, tuple[str, ...]] = {}
     for path in _each(captions):
@@ -151,7 +153,7 @@ def load_corpus(
         elif mine:
             kept[item] = names.index(min(mine, key=lambda name: (counts[name], name)))
     for name in names if swap else ():
-        if absent := counts[name] - sum(name in found for found in shows.values()):
+        if absent := counts[name] - matched[name]:
             left_out[f"are labelled {name} but have no features"] = absent
     if not kept:
         raise EvalkitError(f"No image of {some(names)} has features, captions and just one of these labels.")

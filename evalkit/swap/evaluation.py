@@ -62,14 +62,14 @@ def evaluate_swap(
         See `split_corpus`.
     """
     chosen = with_baseline(METHODS if methods is None else methods)
-    notes = [f"Left out: {count:,} images that {reason}." for reason, count in corpus.left_out.items()]
+    notes = [f"Images left out that {reason}: {count:,}." for reason, count in corpus.left_out.items()]
     if not corpus.swap:
         corpus = corpus.take(np.flatnonzero(corpus.turns(seed=seed) < PER_CLASS))
     train, test = split_corpus(corpus, seed=seed, test_share=test_share, table=split)
     training = training_from(corpus.take(train), seed=seed)
     if unused := len(corpus.images) - len(train) - len(test):
         reason = "are not in the split, or " * (split is not None) + "are copies of test images"
-        notes.append(f"Left out: {unused:,} images that {reason}.")
+        notes.append(f"Images left out that {reason}: {unused:,}.")
     if len(train) > MAX_TRAINING:
         notes.append(f"Methods learn from {MAX_TRAINING:,} of the {len(train):,} training images.")
     scorers, seconds = {}, {}

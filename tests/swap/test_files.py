@@ -156,3 +156,7 @@ def test_a_copy_of_a_test_image_is_not_trained_on(files, corpus):
     table = read_features(files["features"])
     table.values[train[0]] = table.values[test[0]]
     assert split_corpus(load_corpus(**{**files, "features": table}), seed=0)[0].tolist() == train[1:].tolist()
+
+
+def test_labels_that_two_files_share_are_not_reported_as_left_out(files):
+    assert load_corpus(**files | {"labels": [files["labels"]] * 2}).left_out == {}

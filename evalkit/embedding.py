@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from evalkit.files.features import Features
-from evalkit.files.images import Location, find_images, open_image, read_bytes
+from evalkit.files.images import SUFFIXES, Location, find_images, open_image, read_bytes
 from evalkit.network import Network, load_network
 from evalkit_analysis.atomic import replacing
 from evalkit_analysis.errors import EvalkitError
@@ -75,6 +75,8 @@ def embed(
     out = Path(out)
     if out.is_dir() or out.suffix.lower() not in _SUFFIXES:
         raise EvalkitError(f"{out}: name a file that ends in .npz, .csv or .parquet.")
+    if Path(images).is_file() and Path(images).suffix.lower() in SUFFIXES:
+        raise EvalkitError(f"{images} is one photo. Name its folder, or a table of photos.")
     if out.resolve() == Path(images).resolve():
         raise EvalkitError(f"{out} is the table of images. Name another file for the features.")
     index = find_images(Path(images))

@@ -87,10 +87,13 @@ def evaluate(
     **files: Any,
 ) -> None:
     """Compare methods on held-out images, with caption similarity as the truth."""
+    from evalkit.files.images import find_images
     from evalkit.swap.corpus import load_corpus
     from evalkit.swap.evaluation import evaluate_swap
     from evalkit.swap.output import write_swap
 
+    if images:
+        find_images(images)  # a mistake must show now, not after minutes of training
     corpus = load_corpus(swap=not standard, **files)
     with progress_bars() as progress:
         results = evaluate_swap(

@@ -54,3 +54,9 @@ def test_attributes_are_listed_with_their_twins(cli, options):
     specific = table[table["kind"] == "class-specific pair"]
     assert len(specific) and set(specific["attribute"]) == set(specific["swaps_with"])
     assert "single" in set(table["kind"])
+
+
+def test_a_folder_without_photos_is_refused_before_training(cli, options, tmp_path, monkeypatch):
+    monkeypatch.setattr("evalkit.swap.evaluation.evaluate_swap", lambda *_, **__: pytest.fail("It trained."))
+    output = cli("swap", "evaluate", *options, f"--images={tmp_path}", f"--out={tmp_path}/out", fails=True)
+    assert "no images" in output

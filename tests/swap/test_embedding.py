@@ -107,3 +107,8 @@ def test_the_real_model_agrees_with_transformers_and_tells_flowers_apart(data, t
     expected = unit_rows(np.concatenate([tokens[0], tokens[1:].mean(axis=0)])[None])[0]
     assert rows[0] @ expected > 0.998
     assert unit_rows(embed_like(tmp_path / "new.png", tmp_path / "f.npz")[None])[0] @ expected > 0.998
+
+
+def test_one_photo_is_not_taken_for_a_table(photos, tmp_path):
+    with pytest.raises(EvalkitError, match="is one photo"):
+        embed(photos / "000.png", tmp_path / "f.npz")

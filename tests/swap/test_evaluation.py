@@ -42,6 +42,16 @@ def test_test_captions_change_no_ranking(corpus, results):
     assert not altered["ndcg"].equals(results.tables["ndcg"])
 
 
+def test_test_features_change_nothing_that_is_learned(corpus, results):
+    features = corpus.images.features.copy()
+    test = split_corpus(corpus, seed=0)[1]
+    features[test] = features[test, ::-1]
+    altered = evaluate_swap(replace(corpus, images=replace(corpus.images, features=features))).tables
+    assert altered["summary"]["settings"].equals(results.tables["summary"]["settings"])
+    assert altered["attributes"].equals(results.tables["attributes"])
+    assert not altered["ndcg"].equals(results.tables["ndcg"])
+
+
 def test_results_are_the_other_classes_test_images(results):
     split = results.tables["split"].set_index("item")
     asked, found = (split.loc[results.tables["rankings"][column]] for column in ("query", "item"))

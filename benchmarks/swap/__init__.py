@@ -8,6 +8,7 @@ from benchmarks.swap import nulls, photos, scale
 
 
 def run(*, quick: bool) -> Iterator[Comparison]:
-    for part in (photos, scale, nulls):
+    # A child's peak memory starts at its parent's, so `scale` must run before `photos` loads torch.
+    for part in (scale, photos, nulls):
         for row in part.run(quick=quick):
             yield replace(row, target=0) if quick else row  # the targets are for the full sizes

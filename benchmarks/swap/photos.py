@@ -102,7 +102,7 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         classemes = _embedded("resnet-50-classemes.npz", classemes=True, quick=quick, scratch=scratch)
         note = "both networks; later runs reuse .peers/swap"
         yield lower("photos to features", time.perf_counter() - start, 0, target=0, unit="s", note=note)
-        yield _embedding_speed(BATCH if quick else 4 * BATCH, scratch)
+        yield _embedding_speed(BATCH if quick else 2 * BATCH, scratch)
 
         corpus = load_corpus(
             features=features, captions=CAPTIONS, labels=PHOTOS / "labels.csv", classemes=classemes

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
+import pandas as pd
 from pydantic import ValidationError
 
 from evalkit.files.bundle import INDEX, read_bundle, write_bundle
@@ -136,6 +138,12 @@ def import_votes(
     return evidence
 
 
+def _spelt_as(ids: pd.Series, names: pd.Series) -> pd.Series:
+    """Undo the %20 that stands for a space in qrels, unless the names hold it too, as a URL may."""
+    known = set(names.unique())
+    return ids.map(lambda name: plain if name not in known and (plain := unquote(name)) in known else name)
+
+
 def score(
     truth: str | Path,
     rankings: str | Path,
@@ -156,9 +164,11 @@ def score(
     out
         A CSV file for each query's NDCG.
     """
-    judged = read_truth(Path(truth, "tables", "ground_truth.csv") if Path(truth).is_dir() else truth)
+    truth = Path(truth, "tables", "ground_truth.csv") if Path(truth).is_dir() else truth
+    judged = read_truth(truth)
     targets = dict(read_queries(queries)[["query", "target"]].to_numpy()) if queries else None
     ranked = same_query(read_rankings(rankings), judged)
+    judged = judged.assign(**{name: _spelt_as(judged[name], ranked[name]) for name in ("query", "item")})
     if not ranked["item"].isin(judged["item"].unique()).any():
         raise EvalkitError(
             f"{rankings} shares no item with {truth}. It has names like {ranked['item'].iloc[0]!r}; "
@@ -166,7 +176,7 @@ def score(
         )
     scores = score_rankings(judged, ranked, ks=ks, baseline=baseline, targets=targets)
     if out is not None:
-        if Path(out).exists() and any(map(Path(out).samefile, (truth, rankings))):
+        if Path(out).exists() and any(map(Path(out).samefile, filter(None, (truth, rankings, queries)))):
             raise EvalkitError(f"{out} is one of the inputs. Name another file with --out.")
         write_csv(scores.ndcg, Path(out))
     return scores

@@ -63,7 +63,8 @@ def _numbers(table: Table, name: str) -> NDArray[np.float64]:
     if name == "rank":
         pointed = table.text(name).str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")
         problem = "may hold a thousands separator. Write ranks as in 1000 or 2.5."
-        table.refuse(pointed & ~pointed.all(), name, problem)
+        if not pointed.all():  # where all do, the order is the same either way
+            table.refuse(pointed, name, problem)
     return table.numbers(name)
 
 

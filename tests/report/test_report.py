@@ -112,7 +112,7 @@ def test_a_bundle_from_a_later_version_or_no_bundle_is_refused(written, tmp_path
 
 
 def test_score_gives_the_reports_ndcg_from_its_truth_or_its_qrels(cli, tmp_path):
-    votes, rankings, _ = planted()
+    votes, rankings, _ = planted(queries=("red shoes", "red%20hats"))
     votes.to_csv(tmp_path / "votes.csv", index=False)
     rankings[rankings["method"] == "blunt"].to_csv(run := tmp_path / "run.csv", index=False)
     results = analyze(votes=tmp_path / "votes.csv", rankings=run, out=tmp_path, settings=QUICK.model_dump())
@@ -120,6 +120,8 @@ def test_score_gives_the_reports_ndcg_from_its_truth_or_its_qrels(cli, tmp_path)
     for truth in (tmp_path, tmp_path / "tables" / "ground_truth.qrels"):
         assert score(truth, run, ks=[5]).ndcg["ndcg"].tolist() == pytest.approx(expected, abs=1e-3)
     assert f"{np.mean(expected):.3f}" in cli("score", "--truth", tmp_path, "--rankings", run, "-k", "5")
+    own = tmp_path / "tables" / "ground_truth.csv"
+    assert "one of the inputs" in cli("score", "--truth", tmp_path, "--rankings", run, "-o", own, fails=True)
     assert hashlib.sha256(run.read_bytes()).hexdigest() in results.report.read_text(encoding="utf-8")
 
 

@@ -111,7 +111,7 @@ def _about_balance(balance: pd.DataFrame, *, adaptive: bool) -> str:
     fewest, most = balance["fewest_showings"].min(), balance["most_showings"].max()
     times = f"{fewest:,} to {most:,} times" if fewest < most else "once" if most == 1 else f"{most:,} times"
     why = " They were chosen adaptively, so they are uneven by design." if adaptive else ""
-    return f"Of {possible:,} possible pairs, {pairs:,} were shown, {times} each.{why}"
+    return f"Pairs shown: {pairs:,} of {possible:,} possible, {times} each.{why}"
 
 
 def _about_sides(balance: pd.DataFrame, biases: pd.DataFrame) -> str:

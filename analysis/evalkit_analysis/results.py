@@ -16,6 +16,7 @@ from evalkit_analysis.inference.verdicts import NO_VERDICT, NO_VOTES, NOT_SIGNIF
 from evalkit_analysis.progress import Progress, silent
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.truth.run import Truth, establish
+from evalkit_analysis.wording import counted
 
 _ALWAYS = ("agreement", "rings", "contrasts", "retrieval", "preference", "ground_truth", "ndcg")
 _WITHHELD = (NO_VERDICT, NO_VOTES)
@@ -56,6 +57,14 @@ class Results:
         return found
 
     @property
+    def agreement(self) -> pd.DataFrame:
+        """The agreement table without the queries that a method does not rank, where every pair ties."""
+        table, rankings = self.inference.agreement, self.evidence.rankings
+        if rankings is None or table.empty:
+            return table
+        return table[table["votes"] > 0].merge(rankings[["query", "method"]].drop_duplicates())
+
+    @property
     def findings(self) -> list[tuple[str, str]]:
         """Each conclusion as a verdict, empty where it is no test, and a sentence."""
         overall = self.inference.overall
@@ -64,10 +73,12 @@ class Results:
         tests = list(zip(overall["verdict"], overall["sentence"], strict=True))
         if undecided.sum() > _MOST_UNDECIDED:
             tests = [test for test in tests if test[0] != NOT_SIGNIFICANT]
-            count = f"{undecided.sum():,} of {len(overall):,} tests across queries are not significant"
-            tests.append(
-                (NOT_SIGNIFICANT, f"{count}: the table of overall verdicts has their effects and intervals.")
+            kinds = some(overall["hypothesis"][undecided].unique())
+            count = (
+                f"{undecided.sum():,} of {len(overall):,} tests across queries are not significant at 0.01"
             )
+            where = f"the table of overall verdicts has their effects and intervals ({kinds})"
+            tests.append((NOT_SIGNIFICANT, f"{count}: {where}."))
         rest = [*self._agreement(), *self._leaders(), *self.truth.conclusions]
         rest += [self.exclusions.sentence] if self.exclusions else []
         return [*tests, *(("", words) for words in rest)]
@@ -102,14 +113,22 @@ class Results:
         if self.study.adaptive and len(self.inference.agreement):
             yield "Pairs were chosen adaptively, so no share here is comparable to a balanced study's."
             return
-        for method, rows in self.inference.agreement.groupby("method"):
-            if votes := rows["votes"].sum():
-                share = rows["consistent"].sum() / votes
-                yield f"{method} agrees with {share:.2%} of all {votes:,.0f} votes."
+        for method, rows in self.agreement.groupby("method"):
+            share, votes = rows["consistent"].sum() / rows["votes"].sum(), round(rows["votes"].sum())
+            which = f"all {votes:,} votes" if votes > 1 else "the one vote"
+            if votes < len(self.evidence.votes):
+                which += f" on the {counted(len(rows), 'query', 'queries')} that it ranks"
+            yield f"{method} agrees with {share:.2%} of {which}."
 
     def _leaders(self) -> Iterator[str]:
         truth = self.truth.ground_truth
         if truth.empty or len(self.inference.agreement):
+            return
+        if len(self.inference.preference) and truth["query"].nunique() > 1 and truth["group"].nunique() == 1:
+            leads = truth["item"][truth["rank"] == truth.groupby("query")["rank"].transform("min")]
+            counts = leads.sort_values().value_counts(sort=False).sort_values(ascending=False, kind="stable")
+            places = ", ".join(f"{item} in {count:,}" for item, count in counts.items())
+            yield f"Of {truth['query'].nunique():,} queries, the crowd gives first place to {places}."
             return
         if truth["query"].nunique() > 1 or truth["group"].nunique() > 1:
             queries, items = truth["query"].nunique(), truth["item"].nunique()

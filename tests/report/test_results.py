@@ -46,6 +46,29 @@ def test_the_methods_paragraph_has_the_studys_own_numbers():
     assert all(fact in words for fact in ("12 candidates", "2 drawn at random", "12.34 USD", "n = 5, 10"))
 
 
+def test_the_methods_paragraph_names_only_tests_that_were_run():
+    votes, rankings, _ = planted()
+    both, one = (
+        methods_paragraph(evaluate(Evidence(rows, rankings), QUICK), "9.9")
+        for rows in (votes, votes[votes["query"] == "q1"])
+    )
+    for test in ("across queries came from a t-test", "paired by query"):
+        assert test in both and test not in one
+    nameless = Evidence(votes_of("q new old left", "r new old left", "s new old right"))
+    assert "treats queries as samples" in methods_paragraph(evaluate(nameless, QUICK), "9.9")
+
+
+def test_a_query_that_a_method_does_not_rank_does_not_dilute_its_agreement():
+    rankings = pd.DataFrame({"query": "q", "method": "m", "item": ["a", "b"], "score": [2, 1]})
+    results = evaluate(Evidence(votes_of("q a b left", "q b a right", "r a b left"), rankings), QUICK)
+    assert "m agrees with 100.00% of all 2 votes on the 1 query that it ranks." in results.conclusions
+
+
+def test_compared_methods_first_places_are_counted():
+    results = evaluate(Evidence(votes_of("q new old left", "r new old left", "s new old right")), QUICK)
+    assert "Of 3 queries, the crowd gives first place to new in 2, old in 1." in results.conclusions
+
+
 def test_a_setting_changed_since_launch_is_listed():
     evidence = study_evidence()
     assert evaluate(evidence, QUICK).changed_settings == []

@@ -59,8 +59,11 @@ def _collection(results: Results) -> Iterator[str]:
 
 def _analysis(results: Results) -> Iterator[str]:
     found, truth, settings = results.inference, results.truth, results.settings
+    votes = results.evidence.votes
+    several, crowd = votes["query"].nunique() > 1, "worker" in votes and votes["worker"].nunique() > 1
     if len(found.preference):
-        yield "Preference between methods was tested with both queries and workers treated as samples."
+        samples = " and ".join(["queries"] * several + ["workers"] * crowd) or "judgments"
+        yield f"Preference between methods was tested by a t-test that treats {samples} as samples."
     if len(found.rings):
         rule = (
             "at least one of its candidates was" if settings.ring_rule == "either" else "both candidates were"
@@ -70,13 +73,21 @@ def _analysis(results: Results) -> Iterator[str]:
         fewest, most = found.draws
         draws = f" ({_range(pd.Series([fewest, most]))} draws a test)" if most else ""
         yield (
-            "Agreement was tested by shuffling the method's order over the retrieved candidates"
+            "Within a query, agreement was tested by shuffling the method's order of the retrieved items"
             + (
                 ", and two methods were compared by exchanging each item's ranks at random"
                 * bool(len(found.contrasts))
             )
             + f"{draws}."
         )
+        if (found.retrieval["votes"] > 0).any():
+            yield "A method's top n was tested against the random candidates by shuffling which were which."
+        if several:
+            shared = "workers or images" if crowd else "images"
+            yield (
+                "Verdicts across queries came from a t-test on the queries' effects in the widest ring, "
+                f"allowing for queries that share {shared}."
+            )
     if len(found.overall):
         yield (
             "Tests were two-sided, with the Benjamini–Hochberg correction within each hypothesis, and were "
@@ -96,6 +107,8 @@ def _analysis(results: Results) -> Iterator[str]:
             f"Methods were scored by NDCG@k, where the item at rank r ≤ {cutoff} has relevance "
             f"({cutoff + 1} − r)/{cutoff} and gain 2^relevance − 1."
         )
+    if len(truth.comparisons) and several:
+        yield "Their NDCGs were compared by a two-sided t-test, paired by query."
 
 
 def methods_paragraph(results: Results, version: str) -> str:

@@ -53,6 +53,7 @@ def _wheels(
     cells = rows.assign(level=levels(rows["p_paper"], leads[1], blank=unvoted))
     subtitle = f"{hypothesis}: The paper's {test}, which takes votes as independent"
     caption = f"The same by the paper's {test}, for comparison only: it often stars a meaningless result."
+    caption += " Its sectors are in an order of their own." if order else ""
     draw = partial(ring_plot, cells, title=title, subtitle=subtitle, words=papers, named=MARKED_QUERIES)
     yield Plate(section, f"{name}-paper", caption, draw)
 
@@ -62,7 +63,10 @@ def _hypotheses(results: Results) -> Iterator[Plate]:
     for start in range(0, len(found.preference), _PREFERENCE_ROWS):
         name = f"preference-{start // _PREFERENCE_ROWS + 1}" if start else "preference"
         rows = found.preference.iloc[start : start + _PREFERENCE_ROWS]
-        caption = "Each method's share of the votes against another, with its 95% interval."
+        caption = (
+            "Each method's share of the votes against another, with its 95% interval. "
+            "** marks an adjusted p of 0.01, which is a verdict, and * one of 0.05."
+        )
         yield Plate("preference", name, caption, partial(preference_plot, rows))
     for method, rows in found.rings.groupby("method"):
         leads = rows["tested_share"] - 0.5, rows["share"] - 0.5
@@ -84,7 +88,7 @@ def _truth(results: Results) -> Iterator[Plate]:
     guides = sorted(set(truth.guides["method"]) - set(truth.curves["method"]), reverse=True)
     curves = partial(ndcg_curves, cutoff=results.settings.cutoff, guides=guides)
     if "human" in lines:
-        caption = "Mean NDCG against the crowd's ranking, with 95% intervals over queries."
+        caption = "Mean NDCG against the crowd's ranking, with 95% intervals."
         yield Plate("ndcg", "ndcg", caption, partial(curves, lines["human"]))
     if len(truth.text_matrix):
         caption = "How often each candidate won, a row a query, in the order of caption similarity."

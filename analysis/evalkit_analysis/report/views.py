@@ -8,6 +8,7 @@ import pandas as pd
 from evalkit_analysis.results import Results
 
 _MOST_RANKED = 100
+_THRESHOLD = "A verdict needs an adjusted p of 0.01 or less."
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def _hypotheses(results: Results) -> Iterator[View]:
         "95% interval": [f"{low} to {high}" for low, high in bounds],
     }
     caption = "Verdicts across queries. An effect is a share of votes; for H4, a difference in points."
-    yield View("overall", "overall", caption, columns | _tested(overall), 2)
+    yield View("overall", "overall", caption, columns | _tested(overall), 2, _THRESHOLD)
     columns = {
         "Method": _who(preference),
         "Share": preference["share"].map(_share),
@@ -110,7 +111,11 @@ def _hypotheses(results: Results) -> Iterator[View]:
         "Paper's p": preference["p_paper"].map(_p),
     }
     yield View(
-        "preference", "preference", "H1: preference between result lists.", columns | _tested(preference)
+        "preference",
+        "preference",
+        "H1: preference between result lists.",
+        columns | _tested(preference),
+        key=_THRESHOLD,
     )
 
     marks = "** and * are for the method at 0.01 and 0.05, ×× and × against it."
@@ -132,7 +137,7 @@ def _hypotheses(results: Results) -> Iterator[View]:
         caption = f"H4 for {first} against {baseline}: points of difference in consistent votes."
         grid = _grid(rows, "tested_difference", _points, 0)
         yield View("contrasts", f"contrasts-{first}-vs-{baseline}", caption, grid, key=marks)
-    agreement = found.agreement[found.agreement["votes"] > 0]
+    agreement = results.agreement
     columns = {
         "Query": agreement["query"],
         "Method": agreement["method"],
@@ -162,11 +167,17 @@ def _truth(results: Results) -> Iterator[View]:
         "Difference": pairs["difference"].map(_decimal),
     }
     columns |= {"95% interval": _span(pairs, _decimal), **_tested(pairs)}
-    yield View("ndcg", "comparisons", f"Differences in {measure}@k, paired by query.", columns)
+    yield View(
+        "ndcg", "comparisons", f"Differences in {measure}@k, paired by query.", columns, key=_THRESHOLD
+    )
     text = truth.text_agreement
     columns = {"Query": text["query"], "Spearman": text["spearman"].map(_decimal), **_tested(text)}
     yield View(
-        "text", "text_agreement", "The crowd's order against that of the captions, within the pool.", columns
+        "text",
+        "text_agreement",
+        "The crowd's order against that of the captions, within the pool.",
+        columns,
+        key=_THRESHOLD,
     )
 
     ranked = truth.ground_truth
@@ -203,7 +214,7 @@ def _audits(results: Results) -> Iterator[View]:
     yield View("audit", "balance", caption, columns)
     columns = {"Query": agreement["query"], "Same answer": agreement["agreement"].map(_share)}
     columns |= {"By chance": agreement["chance"].map(_share), "κ": agreement["kappa"].map(_decimal)}
-    yield View("audit", "worker_agreement", "Agreement between two workers on the same pair.", columns)
+    yield View("audit", "worker_agreement", "Agreement between two answers on the same pair.", columns)
     flow = results.study.flow
     columns = {"Assignments": list(flow), "Count": [_count(count) for count in flow.values()]}
     yield View("flow", "flow", "From recruited to analysed.", columns)

@@ -14,8 +14,9 @@ PAGE = 7.0
 
 INK, MUTED, RULE, PALE = "#1c2430", "#5d6878", "#c9cfd8", "#eceff3"
 BLUE, ORANGE = "#0b62a4", "#d55e00"
-_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)  # after Okabe and Ito
-_MARKERS = "osD^vPX*"
+# The first seven are after Okabe and Ito.
+_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#7b3294", "#8c6d31")
+_MARKERS = "osD^vPX*h<"
 
 _STYLE: dict[str, Any] = {
     "font.family": "DejaVu Sans",  # ships with matplotlib, so figures match across machines

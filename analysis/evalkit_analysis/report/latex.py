@@ -1,8 +1,11 @@
-"""Tables as LaTeX, for the booktabs and longtable packages."""
+"""Tables as LaTeX, for the booktabs and longtable packages. With graphicx, a wide float shrinks to fit."""
 
 from evalkit_analysis.report.views import View
 
 _PAGE_ROWS = 40
+_SHRINK = (
+    r"\providecommand{\resizebox}[3]{#3}\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+)
 _ESCAPES = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -35,7 +38,7 @@ def latex(view: View, *, simulated: bool = False) -> str:
     head = [r"\toprule", header, r"\midrule"]
     if len(rows) > _PAGE_ROWS:
         start = [
-            r"{\small",
+            r"{\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"\begin{{longtable}}{{{alignment}}}",
             caption + r" \\",
             *head,
@@ -43,6 +46,9 @@ def latex(view: View, *, simulated: bool = False) -> str:
         ]
         start, end = [*start, *head, r"\endhead"], [r"\end{longtable}}"]
     else:
-        start = [r"\begin{table}", r"\centering\small", caption, rf"\begin{{tabular}}{{{alignment}}}", *head]
-        end = [r"\end{tabular}", r"\end{table}"]
-    return "\n".join([r"% Needs \usepackage{booktabs,longtable}", *start, *rows, r"\bottomrule", *end, ""])
+        start = [r"\begin{table}", r"\centering\small", caption, _SHRINK]
+        start += [rf"\begin{{tabular}}{{{alignment}}}", *head]
+        end = [r"\end{tabular}}", r"\end{table}"]
+    return "\n".join(
+        [r"% Needs \usepackage{booktabs,graphicx,longtable}", *start, *rows, r"\bottomrule", *end, ""]
+    )

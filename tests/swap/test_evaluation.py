@@ -13,6 +13,7 @@ from evalkit.swap.evaluation import evaluate_swap
 from evalkit.swap.methods import METHODS
 from evalkit.swap.split import split_corpus
 from evalkit_analysis.errors import EvalkitError
+from evalkit_analysis.figures.swap import method_curves
 
 
 def test_every_method_finds_the_planted_concepts_and_ours_wins(results):
@@ -119,3 +120,8 @@ def test_a_tiny_collection_skips_what_it_cannot_learn(tmp_path):
         evaluate_swap(corpus, methods=["attributes-paired"])
     with pytest.raises(EvalkitError, match="At least 5"):
         evaluate_swap(corpus, test_share=0.8)
+
+
+def test_each_method_has_its_own_colour(results):
+    keys = method_curves(results.tables["curves"], cutoff=30).legends[0].get_lines()
+    assert len({key.get_color() for key in keys}) == len(METHODS) + 1  # and a random order

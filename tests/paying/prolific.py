@@ -25,6 +25,7 @@ ROUTES = {
     ("POST", "studies/"): "create",
     ("GET", "studies/"): "list_studies",
     ("GET", "studies/{id}/"): "study",
+    ("GET", "studies/{id}/cost/"): "study_cost",
     ("PATCH", "studies/{id}/"): "update",
     ("POST", "studies/{id}/transition/"): "transition",
     ("GET", "submissions/"): "list_submissions",
@@ -72,7 +73,7 @@ class Prolific(StandIn):
         super().__init__()
         self.studies, self.work, self.prepared, self.workspaces = {}, {}, {}, ["w1"]
         self.currency, self.balance, self.links, self.bonus_scale, self.checked = "USD", 1_000_000, True, 1, 0
-        self.slow, self.queue = False, []
+        self.tax, self.slow, self.queue = 0, False, []
         """If ``slow``, bonuses wait in the queue until `catch_up`."""
 
     @property
@@ -116,6 +117,12 @@ class Prolific(StandIn):
 
     def cost(self, reward, total_available_places):
         return {"total_cost": round(reward * total_available_places * 4 / 3)}
+
+    def study_cost(self, name, is_projected="false"):
+        study = self.studies[name]
+        rewards = study["reward"] * study["total_available_places"] * (is_projected == "true")
+        cents = {"rewards": rewards, "fees": round(rewards / 3), "tax": self.tax}
+        return {"rewards": {part: {"amount": cents[part], "currency": self.currency} for part in cents}}
 
     def create(self, **study):
         minutes, codes = study["estimated_completion_time"], [c["code"] for c in study["completion_codes"]]
@@ -168,7 +175,11 @@ class Prolific(StandIn):
         ]
         require(start < len(rows) or not start, "Invalid page.", 404)
         links = {"_links": {"next": {"href": "next" if start + size < len(rows) else None}}}
-        return {"results": rows[start : start + size]} | (links if self.links else {})
+        return {"results": rows[start : start + size]} | {
+            True: links,
+            False: {},
+            "self": {"_links": {"self": {}}},
+        }[self.links]
 
     def submission(self, name):
         require(name in self.work, "Not found.", 404)

@@ -235,3 +235,26 @@ def test_the_books_load_no_client_library():
     modules = "evalkit.cli, evalkit.payments, evalkit_hits.wages, evalkit_hits.recruiters.mturk"
     check = f"import sys, {modules}; print(*{{'boto3', 'botocore', 'httpx', 'pandas'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == ""
+
+
+def test_a_draft_that_costs_more_than_was_confirmed_waits_for_its_own_confirmation(prolific, cli):
+    prolific.platform.tax = 13
+    prolific.edit(recruit={"budget": "2.50"})
+    launch, confirmed = ("launch", "s", "-f", prolific.file), prolific.quote_launch().confirmation
+    assert "draft at 2.53 USD, above the 2.40 USD" in cli(*launch, "-y", fails=True)
+    assert "past the budget" in cli(*launch, "-y", fails=True)
+    assert "interrupted" in cli("resume", "s", "-f", prolific.file, fails=True)
+    prolific.edit(recruit={"budget": "3"})
+    with pytest.raises(EvalkitError, match="not confirmed"):
+        batches.launch("s", file=prolific.file, confirmation=confirmed)
+    assert not prolific.platform.published()
+    said = cli(*launch, typed="y\n")
+    assert "Commit 2.53 USD" in said and "leaves 0.47 USD of the 3.00 USD budget" in said
+    assert prolific.platform.published() == [3] and len(prolific.platform.studies) == 1
+
+
+def test_spend_is_not_in_the_currency_of_a_batch_that_was_given_up(local):
+    local.launch(), local.close()
+    local.edit(recruit={"currency": "GBP"})
+    local.launch(), local.work("ann")
+    assert local.spend.words.startswith("0.60 GBP spent")

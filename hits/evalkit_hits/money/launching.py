@@ -56,10 +56,12 @@ def quote(
     if study:
         expire_holds(store, study.id)
     every = batches.list_batches(store, study.id) if study else []
+    recruit = terms.recruit
     draft = every.pop() if every and every[-1].state == "draft" else None
     if draft:
         batches.check_budget(every, terms.recruit, draft.committed)
         terms, places, cost = draft.terms, draft.places, draft.cost_per_place
+        recruit = terms.recruit.model_copy(update={"budget": recruit.budget})
         notes = [
             f"The launch of batch {draft.number} was interrupted. This finishes it as it was begun; "
             f"`evalkit close {name} --batch {draft.number}` gives it up."
@@ -75,7 +77,7 @@ def quote(
         if faults := prices.faults(terms, design.minutes(terms)) + _clashes(every, terms.recruit):
             raise EvalkitError("\n  ".join([f"{name} cannot launch until this is put right:", *faults]))
         cost, notes = _price(every, terms.recruit, places)
-    sentences = _describe(name, terms.recruit, design.minutes(terms), places, cost, batches.committed(every))
+    sentences = _describe(name, recruit, design.minutes(terms), places, cost, batches.committed(every))
     facts = name, len(every), design.model_dump_json(), terms.model_dump_json(), places, cost.normalize()
     payable = cost and not missing_credentials(terms.recruit.recruiter)
     return Quote((*sentences, *notes), terms, places, cost, fingerprint(*facts) if payable else "")
@@ -161,7 +163,20 @@ def launch(store: Store, study: Launched, quoted: Quote, *, workers: int) -> Bat
         batch = _recover(store, study, batch, platform)
         if "id" not in batch.remote:
             batch = _create(store, study, batch, platform)
+        _check_draft(store, batch, platform, quoted)
         return move(store, study, batch, "open")
+
+
+def _check_draft(store: Store, batch: Batch, platform: Platform, quoted: Quote) -> None:
+    """Refuse to publish a draft that costs more than was confirmed, and keep its price for the next quote."""
+    cost = platform.draft_cost(batch)
+    if cost is not None and round(cost, 2) > quoted.total:
+        batches.update_batch(store, batch, cost_per_place=prices.per_place(round(cost, 2), batch.places))
+        raise EvalkitError(
+            f"{NAMES[batch.recruiter]} prices the draft at {money(cost, quoted.currency)}, above the "
+            f"{money(quoted.total, quoted.currency)} that was confirmed, so it was not published. "
+            "Launch again to confirm that price, or close the batch."
+        )
 
 
 def tag(study: Launched, batch: Batch) -> str:
@@ -200,9 +215,8 @@ def _create(store: Store, study: Launched, batch: Batch, platform: Platform) -> 
         with booked(store, batch, ledger.Entry("create", target=Decimal(batch.places))):
             return batches.update_batch(store, batch, remote={"id": platform.create(batch, offer)})
     except Refusal:
-        if not _attempts(
-            store, batch, "create"
-        ):  # nothing exists, so the next launch may use mended settings
+        # If nothing exists, the next launch may use mended settings.
+        if not _attempts(store, batch, "create"):
             batches.update_batch(store, batch, state="closed")
         raise
 

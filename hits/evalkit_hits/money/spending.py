@@ -42,7 +42,7 @@ def spend(store: Store, study_id: int) -> Spend:
         return Spend("", Decimal(0), Decimal(0), None, False, "No batch has been opened.")
     recruit = every[-1].terms.recruit
     return Spend(
-        next((batch for batch in every if batch.cost_per_place), every[-1]).terms.recruit.currency,
+        next((batch for batch in reversed(every) if batch.cost_per_place), every[-1]).terms.recruit.currency,
         sum((b.cost_per_place * b.finished + batches.beyond_places(b) for b in every), Decimal(0)),
         batches.committed(every),
         recruit.budget,

@@ -84,6 +84,9 @@ class Platform(Recruiter, Protocol):
     def create(self, batch: Batch, offer: Offer) -> str:
         """Put a batch on the platform, and return its id there."""
 
+    def draft_cost(self, batch: Batch) -> Decimal | None:
+        """Return what publishing a batch would cost, with fees, or None if it is published already."""
+
     def find(self, tag: str) -> str | None:
         """Return the id of the batch that was created with this tag, if one was."""
 

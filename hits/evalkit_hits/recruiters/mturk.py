@@ -113,6 +113,9 @@ class MTurk:
             if asked
         ]
 
+    def draft_cost(self, batch: Batch) -> Decimal | None:
+        return None  # a HIT is live from its creation
+
     def find(self, tag: str) -> str | None:
         hits = self._list("list_hits", "HITs")
         return next((hit["HITId"] for hit in hits if hit.get("RequesterAnnotation") == tag), None)

@@ -23,6 +23,11 @@ def round_up(amount: Decimal) -> Decimal:
     return amount.quantize(CENT, ROUND_CEILING)
 
 
+def per_place(total: Decimal, places: int) -> Decimal:
+    """Share a total among places, finely enough that they add up to it and never to more."""
+    return (total / places).quantize(Decimal("1e-9"), ROUND_FLOOR)
+
+
 def hourly(reward: Decimal, minutes: float) -> Decimal:
     """Return the hourly wage of a reward earned in so many minutes, rounded down to a cent."""
     return (reward * 60 / Decimal(str(minutes))).quantize(CENT, ROUND_FLOOR)

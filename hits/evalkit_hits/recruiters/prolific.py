@@ -5,7 +5,7 @@ import html
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
-from decimal import ROUND_FLOOR, Decimal
+from decimal import Decimal
 from typing import Any
 
 import httpx
@@ -14,6 +14,7 @@ from evalkit_hits.records import Batch, BatchState, Visitor
 from evalkit_hits.recruiters import calls
 from evalkit_hits.recruiters.base import Exit, Listing, Offer, Outcome, Submission, plain_id
 from evalkit_hits.recruiters.calls import Busy, NoReply, Refusal
+from evalkit_hits.recruiters.prices import per_place
 from evalkit_hits.recruiters.settings import Range, RecruitSettings
 
 _API = "https://api.prolific.com/api/v1/"
@@ -101,7 +102,7 @@ class Prolific:
     def price(self, places: int) -> Decimal:
         asked = {"reward": int(self.settings.reward * 100), "total_available_places": places}
         total = _units(_call("POST", "study-cost-calculator/", json=asked)["total_cost"])
-        return (total / places).quantize(Decimal("1e-9"), ROUND_FLOOR)
+        return per_place(total, places)
 
     def create(self, batch: Batch, offer: Offer) -> str:
         settings = self.settings.prolific
@@ -137,6 +138,18 @@ class Prolific:
             **({"project": settings.project} if settings.project else {}),
         }
         return str(_call("POST", "studies/", json=study, repeatable=False)["id"])
+
+    def draft_cost(self, batch: Batch) -> Decimal | None:
+        if self.listing(batch).state != "draft":
+            return None
+        cost = _call("GET", f"studies/{batch.remote['id']}/cost/", params={"is_projected": True})["rewards"]
+        parts = [cost[name] for name in ("rewards", "fees", "tax") if cost.get(name)]
+        if others := {part["currency"] for part in parts} - {self.settings.currency}:
+            raise Refusal(
+                f"recruit.currency: the study is in {self.settings.currency} but Prolific's draft is in "
+                f"{min(others)}, so it was not published. Close the batch, and use the workspace's currency."
+            )
+        return sum((_units(part["amount"]) for part in parts), Decimal(0))
 
     def find(self, tag: str) -> str | None:
         # A draft that is missed here costs nothing: only the id that evalkit has stored is ever published.
@@ -181,7 +194,8 @@ class Prolific:
         if understood != amount or not amount <= _units(bonus["total_amount"]) <= 2 * amount:
             raise Refusal(
                 f"Prolific priced a bonus of {amount:.2f} at {_units(bonus['total_amount']):.2f}, so it "
-                "was not paid. Pay it on Prolific's site."
+                "was not paid. Pay it on Prolific's site.",
+                "mispriced",
             )
         return lambda: _call("POST", f"bulk-bonus-payments/{bonus['id']}/pay/", repeatable=False)
 
@@ -211,8 +225,9 @@ def _submission_rows(study: str) -> Iterator[Any]:
                 return
             raise
         yield from reply["results"]
-        links = reply.get("_links")
-        if not ((links.get("next") or {}).get("href") if links else len(reply["results"]) == _PAGE):
+        # A submission that is missed would be paid by hand as well, so a full page is never the last.
+        following = ((reply.get("_links") or {}).get("next") or {}).get("href")
+        if not (following or len(reply["results"]) == _PAGE):
             return
 
 

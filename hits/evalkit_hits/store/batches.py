@@ -189,7 +189,7 @@ def update_batch(
     batch: Batch,
     *,
     state: BatchState | None = None,
-    places: int | None = None,
+    cost_per_place: Decimal | None = None,
     remote: Mapping[str, Any] | None = None,
 ) -> Batch:
     """Change what is given, and return the batch as it now stands. ``remote`` is merged, not replaced."""
@@ -197,7 +197,7 @@ def update_batch(
         now = read_batches(connection, batch.study_id)[batch.number - 1]
         changes = {
             "state": state or now.state,
-            "places": now.places if places is None else places,
+            "cost_per_place": str(cost_per_place or now.cost_per_place),
             "remote": {**now.remote, **(remote or {})},
         }
         connection.execute(batches.update().where(batches.c.id == batch.id), changes)

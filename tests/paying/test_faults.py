@@ -145,7 +145,8 @@ def test_a_live_hit_whose_id_was_lost_admits_workers_and_can_be_closed(mturk):
     mturk.platform.faults["CreateHIT"] = ["lose"]
     with pytest.raises(EvalkitError):
         mturk.launch()
-    mturk.work("ann")
+    mturk.work("ann"), mturk.wait(hours=1)
+    assert not mturk.quote_pay().owed, "MTurk will pay her, so she must not be paid by hand too"
     mturk.close(), mturk.pay()
     assert not mturk.platform.recruiting() and mturk.platform.paid == {"ann": [60]}
 

@@ -10,7 +10,7 @@ from evalkit_hits.store import upkeep
 from evalkit_hits.wages import pay_in_words
 from tests.needs import need
 from tests.paying import mturk as aws
-from tests.paying.prolific import OPENAPI, TOKEN, Prolific
+from tests.paying.prolific import OPENAPI, TOKEN, Prolific, require
 
 
 def test_whoever_finished_is_paid_once_and_only_after_a_yes(lab, cli):
@@ -102,7 +102,9 @@ def test_what_was_paid_on_the_platform_itself_is_not_paid_again(lab):
     assert lab.platform.paid == {"ann": [60, 30, 70]} and not unpaid(lab.store, ann)
 
 
-@pytest.mark.parametrize(("kind", "links"), [(aws.MTurk, True), (Prolific, True), (Prolific, False)])
+@pytest.mark.parametrize(
+    ("kind", "links"), [(aws.MTurk, True), (Prolific, True), (Prolific, False), (Prolific, "self")]
+)
 def test_every_page_of_submissions_is_read_once(new_lab, kind, links):
     lab = new_lab(kind)
     lab.platform.links = links
@@ -211,3 +213,35 @@ def test_every_call_to_prolific_fits_its_openapi_file(prolific):
     prolific.work("ann", rushed=True)
     prolific.sync(), prolific.pause(), prolific.resume(), prolific.close(), prolific.pay(bonus=1)
     assert prolific.platform.checked == prolific.platform.calls.total() > 20
+
+
+def test_payments_that_are_refused_for_good_do_not_block_those_behind_them(prolific):
+    prolific.launch(workers=4)
+    refused = {prolific.work(worker).visitor.submission for worker in "abc"}
+    prolific.work("dan")
+    review = prolific.platform.review
+    prolific.platform.review = lambda name, action: require(name not in refused, "No") or review(name, action)
+    (problem,) = prolific.pay().problems
+    assert prolific.platform.paid == {"dan": [60]} and all(f"A{at}" in problem for at in (1, 2, 3))
+
+
+def test_an_empty_wallet_does_not_hold_up_approvals(prolific):
+    prolific.launch()
+    prolific.platform.give_back(prolific.work("ann", submit=False).visitor.submission, "TIMED-OUT")
+    prolific.work("bob")
+    prolific.platform.balance = 0
+    assert "Add funds" in prolific.pay().problems[0] and prolific.platform.paid == {"bob": [60]}
+    prolific.platform.balance = 80
+    prolific.pay()
+    assert prolific.platform.paid == {"ann": [60], "bob": [60]}
+
+
+def test_a_bonus_that_prolific_accepted_and_never_paid_is_pointed_out(prolific):
+    prolific.launch()
+    prolific.work("ann")
+    prolific.platform.slow = True
+    prolific.pay(bonus=1), prolific.wait(hours=25)
+    bill = prolific.quote_pay(bonus=1)
+    assert not bill.payments and "1.00 USD but does not show it" in " ".join(bill.sentences)
+    prolific.platform.catch_up()
+    assert "does not show" not in " ".join(prolific.quote_pay().sentences)

@@ -124,6 +124,8 @@ class Account:
                 why = "was rejected on" if state else "has submitted nothing to"
                 found.notes.append(
                     f"{reference} {why} {NAMES[self.batch.recruiter]}, so evalkit cannot pay them."
+                    + " The id may be made up: `evalkit sync` excludes such votes."
+                    * (state is None and self.batch.recruiter == "mturk")
                 )
             found.payments.append(self._payment(self._entry("by hand", reward, bonus)))
             return

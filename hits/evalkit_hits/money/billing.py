@@ -13,7 +13,7 @@ from evalkit_hits.money.launching import allowed_minutes
 from evalkit_hits.money.syncing import count_strays, unmatched
 from evalkit_hits.records import Batch, Launched, Visitor
 from evalkit_hits.recruiters import prices
-from evalkit_hits.recruiters.base import Submission
+from evalkit_hits.recruiters.base import Platform, Submission
 from evalkit_hits.recruiters.choose import platform_for
 from evalkit_hits.recruiters.prices import money
 from evalkit_hits.recruiters.settings import NAMES
@@ -67,6 +67,11 @@ def _add_batch(
     store: Store, study: Launched, batch: Batch, fair: Decimal, wishes: Wishes, until: float, found: Dues
 ) -> None:
     platform = platform_for(batch.terms.recruit)
+    if batch.state == "draft":
+        found.notes.append(f"The launch of batch {batch.number} was interrupted. Finish it, or close it.")
+        if "id" not in batch.remote:  # its submissions cannot be read, and the platform will pay for them
+            found.waiting += batch.finished
+            return
     submissions = platform.submissions(batch) if platform and "id" in batch.remote else []
     by_visitor = {Visitor(each.worker, each.id): each for each in submissions}
     work = reading.list_assignments(store, study.id)[::-1]
@@ -88,11 +93,11 @@ def _add_batch(
             account.claim(max(wishes.bonus, top_up * wishes.top_up), found)
         elif account.assignment.reference in wishes.also:
             account.claim(_ZERO, found)
+    if platform and platform.bonus_delay:
+        found.notes += _missing_bonuses(store, batch, platform, accounts)
     if platform:
         batches.update_batch(store, batch, remote={"strays": count_strays(batch, submissions, work)})
         found.notes += _strays(batch, unmatched(batch, submissions, work), accounts, wishes)
-    if batch.state == "draft":
-        found.notes.append(f"The launch of batch {batch.number} was interrupted. Finish it, or close it.")
 
 
 def _top_up(
@@ -115,6 +120,30 @@ def _top_up(
             f"{money(fair, recruit.currency)} an hour.{how}"
         )
     return top_up
+
+
+def _missing_bonuses(
+    store: Store, batch: Batch, platform: Platform, accounts: Sequence[Account]
+) -> list[str]:
+    """Point out bonuses that were accepted for payment in the background, and never arrived."""
+    seen, overdue = batch.remote.get("bonuses_seen", 0), store.clock() - platform.bonus_delay
+    notes, latest = [], seen
+    for account in accounts:
+        sent = [
+            entry for entry in account.done if entry.target and entry.id > seen and entry.intended < overdue
+        ]
+        if not (sent and account.submission):
+            continue
+        latest = max(latest, sent[-1].id)
+        if (missing := sent[-1].target - platform.bonuses(account.submission)) > 0:
+            notes.append(
+                f"{account.assignment.reference}: {NAMES[batch.recruiter]} accepted a bonus of "
+                f"{money(missing, batch.terms.recruit.currency)} but does not show it. Look up "
+                f"submission {account.submission.id} on its site, and pay it there if it is missing."
+            )
+    if latest > seen and not notes:  # each costs a call, so what has arrived is not looked for again
+        batches.update_batch(store, batch, remote={"bonuses_seen": latest})
+    return notes
 
 
 def _strays(

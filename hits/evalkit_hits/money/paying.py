@@ -1,17 +1,19 @@
 """Put what is due into a bill, and pay a bill that was confirmed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from evalkit_analysis.errors import EvalkitError
+from evalkit_analysis.errors import EvalkitError, some
 from evalkit_analysis.progress import Progress
 from evalkit_hits.money.accounts import Payment
 from evalkit_hits.money.billing import Wishes, dues
 from evalkit_hits.money.booking import booked, fingerprint
 from evalkit_hits.money.launching import tag
 from evalkit_hits.records import Launched
+from evalkit_hits.recruiters.calls import Refusal
 from evalkit_hits.recruiters.choose import platform_for
 from evalkit_hits.recruiters.prices import money
 from evalkit_hits.recruiters.settings import NAMES
@@ -34,7 +36,7 @@ class Bill:
     owed: tuple[Payment, ...]
     confirmation: str
     problems: tuple[str, ...]
-    """The batches that are left out, because their platform could not be asked."""
+    """What is left out, because its platform could not be asked or lacks the funds."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,14 @@ def _bill(store: Store, study: Launched, wishes: Wishes, *, until: int) -> Bill:
     every = batches.list_batches(store, study.id)
     if optional := [payment.entry.extra for payment in found.payments if payment.entry.bonus]:
         batches.check_budget(every, every[-1].terms.recruit, sum(optional, Decimal(0)))
-    _check_funds(bonuses)
+    try:
+        _check_funds(bonuses)
+    except EvalkitError as error:
+        if optional or not (approvals or owed):
+            raise
+        # Rewards that must go as bonuses do not hold up the approvals, which the launch has funded.
+        found.problems.append(f"{some([each.assignment.reference for each in bonuses])}: {error}")
+        bonuses = []
     waiting = found.waiting and not found.payments
     sentences = [
         *found.problems,
@@ -109,22 +118,24 @@ def pay(store: Store, study: Launched, wishes: Wishes, *, confirmation: str, pro
                 "What is due is not what was confirmed, so nothing was paid. Ask for a new bill."
             )
         paid: list[Payment] = []
-        problems = list(due.problems)
+        failures: dict[str, list[str]] = defaultdict(list)
         in_a_row = 0
         for at, payment in enumerate(due.payments):
             if in_a_row == _FAILURES_IN_A_ROW:
-                problems.append(f"{len(due.payments) - at:,} more were not tried.")
+                failures["not tried."] = [each.assignment.reference for each in due.payments[at:]]
                 break
             try:
                 _send(store, study, payment)
             except EvalkitError as error:
-                problems.append(f"{payment.assignment.reference}: {error}")
-                in_a_row += 1
+                failures[str(error)].append(payment.assignment.reference)
+                # Payments that are refused for good head every later bill, and must not block the rest.
+                in_a_row = 0 if isinstance(error, Refusal) and error.code else in_a_row + 1
             else:
                 paid.append(payment)
                 in_a_row = 0
             progress(f"Paying for {study.name}", at + 1, len(due.payments))
-    return Receipt(tuple(paid), tuple(problems))
+    problems = (f"{some(references)}: {cause}" for cause, references in failures.items())
+    return Receipt(tuple(paid), (*due.problems, *problems))
 
 
 def _send(store: Store, study: Launched, payment: Payment) -> None:

@@ -103,7 +103,7 @@ def sync(study: str, *, file: str | Path = FILE, dry_run: bool = False) -> Synce
     """Bring a study in step with MTurk or Prolific.
 
     HITs that workers gave back are reopened, places are added for excluded work within the budget, and
-    recruiting stops once no HIT or no budget is left.
+    recruiting stops once no HIT or no budget is left. Work that was never submitted to MTurk is excluded.
     """
     with books(study, file) as (store, launched):
         return syncing.sync(store, launched, dry_run=dry_run)

@@ -112,7 +112,7 @@ def sync(study: str, watch: bool, dry_run: bool, file: Path) -> None:
 
     synced = batches.sync(study, file=file, dry_run=dry_run)
     _say(synced.sentences or ["Nothing to do."])
-    while watch and synced.recruiting and not dry_run:
+    while watch and (synced.recruiting or synced.waiting) and not dry_run:
         sleep(_WATCH_SECONDS)
         try:
             shown, synced = synced.sentences, batches.sync(study, file=file)

@@ -1,5 +1,7 @@
 from decimal import Decimal
 
+import pytest
+
 from evalkit.cli import batches as commands
 
 
@@ -104,3 +106,24 @@ def test_a_full_study_that_was_closed_is_stopped_when_a_return_reopens_it(prolif
     assert prolific.platform.recruiting()
     prolific.sync()
     assert not prolific.platform.recruiting()
+
+
+@pytest.mark.parametrize("last", [False, True])
+def test_votes_that_mturk_never_lists_are_excluded_once_their_time_is_up(mturk, last):
+    mturk.launch(workers=2 if last else 3)
+    mturk.work("ann")
+    mturk.platform.give_back(mturk.work("nobody", submit=False).visitor.submission)
+    assert mturk.sync().waiting == 1
+    mturk.wait(hours=1)
+    assert "would exclude 1 HIT" in mturk.sync(dry_run=True).sentences[0] and mturk.batches[0].votes == 16
+    assert not mturk.sync().waiting and not mturk.sync().waiting
+    assert [(each.state, each.reason) for each in mturk.assignments] == [
+        ("counted", ""),
+        ("excluded", "never submitted"),
+    ]
+    assert (mturk.batches[0].votes, mturk.batches[0].finished) == (8, 2)
+    if last:
+        assert mturk.launch(workers=2).places == 1
+    else:
+        mturk.work("bob"), mturk.work("cat")
+        assert "Every HIT is done." in mturk.sync().sentences and mturk.platform.published() == [3]

@@ -6,9 +6,9 @@ from decimal import Decimal
 
 from evalkit_analysis.errors import EvalkitError
 from evalkit_hits.money.booking import booked
-from evalkit_hits.money.launching import confirm_attempts, move
+from evalkit_hits.money.launching import allowed_minutes, confirm_attempts, move
 from evalkit_hits.money.spending import spend
-from evalkit_hits.records import FINISHED, Assignment, Batch, BatchState, Launched
+from evalkit_hits.records import FINISHED, Assignment, Batch, BatchState, Launched, Visitor
 from evalkit_hits.recruiters.address import check_address
 from evalkit_hits.recruiters.base import Listing, Platform, Submission
 from evalkit_hits.recruiters.choose import platform_for
@@ -17,14 +17,19 @@ from evalkit_hits.recruiters.settings import NAMES
 from evalkit_hits.store import batches, ledger, reading, states
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.locks import alone
+from evalkit_hits.store.unsubmitted import exclude_unsubmitted
 
 
 @dataclass(frozen=True)
 class Synced:
-    """What a sync did, and whether some platform's batch is still open or paused."""
+    """What a sync did, and whether some platform's batch is still open or paused.
+
+    ``waiting`` counts the MTurk finishers who have not submitted, and still have time to.
+    """
 
     sentences: tuple[str, ...]
     recruiting: bool
+    waiting: int
 
 
 def unmatched(
@@ -52,13 +57,17 @@ def sync(store: Store, study: Launched, *, dry_run: bool) -> Synced:
     """Reopen what was given back, add places within the budget, and stop recruiting when it is time."""
     said: list[str] = []
     problems: list[str] = []
+    waiting = 0
     with alone(store, study.id, "recruiting"):
         for batch in reversed(batches.list_batches(store, study.id)):
             platform = platform_for(batch.terms.recruit)
             if platform is None or batch.state == "draft" or "id" not in batch.remote:
                 continue
             try:
-                for sentence in _Step(store, study, batch, platform, dry_run).run():
+                step = _Step(store, study, batch, platform, dry_run)
+                overdue, in_time = step.unsubmitted()
+                waiting += in_time
+                for sentence in step.run(overdue):
                     said.append(f"Batch {batch.number}: {sentence}")
             except EvalkitError as error:  # one platform's trouble must not hold up another's batch
                 (said if batch.state == "closed" else problems).append(f"Batch {batch.number}: {error}")
@@ -67,7 +76,9 @@ def sync(store: Store, study: Launched, *, dry_run: bool) -> Synced:
         raise EvalkitError("\n".join([*said, *problems]))
     summary = spend(store, study.id)
     recruiting = any(batch.recruiter != "local" and batch.state in ("open", "paused") for batch in every)
-    return Synced(tuple(filter(None, [*said, summary.words, summary.stopped])), recruiting)
+    if waiting and not recruiting:
+        said.append(f"MTurk has yet to confirm {waiting:,} of the finishers. Sync again before you analyse.")
+    return Synced(tuple(filter(None, [*said, summary.words, summary.stopped])), recruiting, waiting)
 
 
 @dataclass(frozen=True)
@@ -80,8 +91,33 @@ class _Step:
     platform: Platform
     dry_run: bool
 
-    def run(self) -> Iterator[str]:
+    def unsubmitted(self) -> tuple[list[int], int]:
+        """List the counted work that can no longer be submitted, and count that which still can.
+
+        MTurk cannot vouch for an arrival, so a submission is the only proof that a worker's id is real.
+        """
+        if self.batch.recruiter != "mturk":
+            return [], 0
+        latest_start = self.store.clock() - 60 * allowed_minutes(self.study, self.batch)
+        entries = ledger.entries(self.store, self.study.id, batch_id=self.batch.id)
+        paid = {entry.assignment_id for entry in entries if entry.reward and entry.state == "done"}
+        work = [
+            each
+            for each in reading.list_assignments(self.store, self.study.id)
+            if each.batch_id == self.batch.id and each.state == "counted" and each.id not in paid
+        ]
+        listed = {Visitor(s.worker, s.id) for s in self.platform.submissions(self.batch)} if work else set()
+        missing = [each for each in work if each.visitor not in listed]
+        overdue = [each.id for each in missing if each.started < latest_start]
+        return overdue, len(missing) - len(overdue)
+
+    def run(self, overdue: Sequence[int]) -> Iterator[str]:
         store, batch, name = self.store, self.batch, NAMES[self.batch.recruiter]
+        if overdue:
+            if not self.dry_run:
+                exclude_unsubmitted(store, batch, overdue)
+            hits = f"{len(overdue):,} HIT{'s' * (len(overdue) > 1)}"
+            yield f"{self._did('excluded', 'exclude')} {hits} finished here but never submitted to {name}."
         listing = self.platform.listing(batch)
         # A full study cannot be paused or stopped, and starts again by itself when a place is given back.
         if batch.state != "open" and listing.state == "open":

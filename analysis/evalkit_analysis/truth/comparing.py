@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from evalkit_analysis.inference.across import mean_over_queries
 from evalkit_analysis.inference.verdicts import COMPARED, NO_VERDICT, judge, method_pairs
+from evalkit_analysis.truth.leaders import Leaders
 from evalkit_analysis.truth.tables import stack
 
 KS = (5, 10, 20, 30)
@@ -15,14 +15,15 @@ KS = (5, 10, 20, 30)
 HEADLINE = 10
 
 
-def mean_curves(ndcg: pd.DataFrame) -> pd.DataFrame:
+def mean_curves(ndcg: pd.DataFrame, leaders: Leaders) -> pd.DataFrame:
     """Average an NDCG table over queries. The interval of a single query is its own, where it has one."""
     parts = []
     means = {name: ndcg[name].to_numpy() for name in ("ndcg", "judged", "random")}
+    queries = pd.Index(ndcg["query"])
     found: Any = ndcg.groupby(["method", "k"]).indices
     for (method, k), rows in sorted(found.items()):
         part = {name: values[rows].mean() for name, values in means.items()}
-        mean = mean_over_queries(means["ndcg"][rows], bounds=(0, 1))
+        mean = leaders.mean(k, queries[rows], method, means["ndcg"][rows])
         alone = len(rows) == 1 and "low" in ndcg
         low, high = (ndcg[end].iloc[rows[0]] for end in ("low", "high")) if alone else (mean.low, mean.high)
         parts.append(part | {"method": method, "k": k, "low": low, "high": high, "queries": len(rows)})
@@ -31,13 +32,14 @@ def mean_curves(ndcg: pd.DataFrame) -> pd.DataFrame:
 
 def compare(
     ndcg: pd.DataFrame,
+    leaders: Leaders,
     methods: Collection[str],
     ks: Sequence[int],
     *,
     baseline: str | None,
     pool_from: Collection[str] | None,
 ) -> pd.DataFrame:
-    """Test pairs of methods on the queries that both rank.
+    """Test pairs of methods on the queries that both rank, allowing for the images that queries share.
 
     A method that filled the pool has all its best items judged, while another's may count as irrelevant
     only because nobody saw them. So there is a verdict only where both top k were judged in every query,
@@ -59,7 +61,8 @@ def compare(
                     f"{one['judged'].mean():.1%} of the top {k} of {method} and {two['judged'].mean():.1%} "
                     f"of that of {other} were judged, and the pool may favour one of them."
                 )
-            mean = mean_over_queries((one["ndcg"] - two["ndcg"]).round(12))
+            ndcgs = {method: one["ndcg"].to_numpy(float), other: two["ndcg"].to_numpy(float)}
+            mean = leaders.difference(k, one.index, ndcgs)
             names = {"method": method, "baseline": other, "k": k, "note": note}
             parts.append(asdict(mean) | names | {"difference": mean.effect})
     table = stack(parts, "method baseline k queries difference low high p note")

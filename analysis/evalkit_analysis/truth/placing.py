@@ -24,6 +24,9 @@ class Placing:
         For every judged item, whether the method lists it. Those it does not list tie below the rest.
     length, candidates
         How many items the method lists, and how many there are with the unlisted judged ones.
+    unjudged, start, stop
+        The names of the other items that can reach the first ranks. And for the leading items, then for
+        those, the ranks that each shares with its ties: from ``start`` to before ``stop``, counted from 0.
     """
 
     leading: NDArray[np.intp]
@@ -31,6 +34,9 @@ class Placing:
     listed: NDArray[np.bool_]
     length: int
     candidates: int
+    unjudged: NDArray[np.object_]
+    start: NDArray[np.intp]
+    stop: NDArray[np.intp]
 
     def ndcg(self, gain: Floats, ks: Sequence[int]) -> Floats:
         """Return `evalkit_analysis.ndcg.ndcg` for each row of gains, (truths, judged items)."""
@@ -52,6 +58,15 @@ class Placing:
             "random": random_ndcg(gain, ks, candidates=among)[0],
         }
 
+    def leaders(self, items: NDArray[np.object_], gain: Floats) -> dict[str, Any]:
+        """Return this list's part of `Leaders`, from the judged items' names and gains."""
+        return {
+            "item": np.append(items[self.leading], self.unjudged),
+            "gain": np.append(gain[self.leading], np.zeros(len(self.unjudged))),
+            "start": self.start,
+            "stop": self.stop,
+        }
+
 
 class Lists:
     """A rankings table, looked up by query. A query's target is no candidate unless it was judged."""
@@ -60,7 +75,7 @@ class Lists:
         self._codes, names = pd.factorize(rankings["item"])
         self._names = pd.Index(names, dtype=object)
         self._scores = rankings["score"].to_numpy(float)
-        self._targets = targets
+        self.targets = targets
         self.rows: dict[str, dict[str, NDArray[np.intp]]] = {}
         found: Any = rankings.groupby(["query", "method"], observed=True).indices
         for (query, method), rows in sorted(found.items()):
@@ -69,7 +84,7 @@ class Lists:
 
     def place(self, query: str, items: NDArray[np.object_], depth: int) -> dict[str, Placing]:
         """Place the judged ``items`` in the first ``depth`` ranks of each method that ranks the query."""
-        wanted = pd.Index([*items, self._targets.get(query, query)], dtype=object)
+        wanted = pd.Index([*items, self.targets.get(query, query)], dtype=object)
         codes = self._names.get_indexer(wanted)
         judged, target = codes[:-1], (-1 if codes[-1] in codes[:-1] else codes[-1])
         placings = {}
@@ -79,15 +94,19 @@ class Lists:
                 _, mine, theirs = np.intersect1d(judged, self._codes[rows], return_indices=True)
                 scores = np.full(len(items), np.nan)
                 scores[mine] = self._scores[rows[theirs]]
-                placings[method] = _placing(scores, self._scores[rows], depth)
+                placings[method] = self._placing(scores, np.delete(rows, theirs), depth)
         return placings
 
-
-def _placing(judged: Floats, listed: Floats, depth: int) -> Placing:
-    unlisted = np.isnan(judged)
-    order = np.sort(np.concatenate([-listed, judged[unlisted]]))  # best first, NaN last
-    start, stop = (np.searchsorted(order, -judged, side)[:, None] for side in ("left", "right"))
-    leading = np.flatnonzero(start < depth)
-    start, stop, ranks = start[leading], stop[leading], np.arange(min(depth, len(order)))
-    chance = ((start <= ranks) & (ranks < stop)) / (stop - start)
-    return Placing(leading, chance, ~unlisted, len(listed), len(order))
+    def _placing(self, judged: Floats, others: NDArray[np.intp], depth: int) -> Placing:
+        """Place the judged items' scores among the rows of the ``others`` that the method lists."""
+        scores, listed = np.append(judged, self._scores[others]), ~np.isnan(judged)
+        order = np.sort(-scores)  # best first, NaN last
+        ranks = np.arange(min(depth, len(order)))
+        first = np.flatnonzero((-scores <= order[ranks[-1]]) | np.isnan(order[ranks[-1]]))
+        start, stop = (np.searchsorted(order, -scores[first], side) for side in ("left", "right"))
+        leading, rest = np.split(first, [np.searchsorted(first, len(judged))])
+        low, high = start[: len(leading), None], stop[: len(leading), None]
+        chance = ((low <= ranks) & (ranks < high)) / (high - low)
+        unjudged = self._names.to_numpy()[self._codes[others[rest - len(judged)]]]
+        length = int(listed.sum()) + len(others)
+        return Placing(leading, chance, listed, length, len(order), unjudged, start, stop)

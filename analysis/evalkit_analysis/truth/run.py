@@ -66,26 +66,30 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
     truth, reliability, precision, regularised = _by_query(evidence, settings, lists, adaptive, progress)
     candidates = study.candidates if study else {}
     among = candidates if pool_from == () else None
-    ndcg, gaps = ndcg_table(truth, lists, ks, cutoff=settings.cutoff, candidates=among)
+    ndcg, leaders, gaps = ndcg_table(truth, lists, ks, cutoff=settings.cutoff, candidates=among)
     ndcg = _with_intervals(ndcg, precision)
     depths = sorted({k, *(depth for depth in KS if depth in ks)})
-    comparisons = compare(ndcg, lists.methods, depths, baseline=settings.baseline, pool_from=pool_from)
+    comparisons = compare(
+        ndcg, leaders, lists.methods, depths, baseline=settings.baseline, pool_from=pool_from
+    )
 
     text = stack([], "query item score") if evidence.text_truth is None else evidence.text_truth
-    ndcg_text, _ = ndcg_table(
+    ndcg_text, text_leaders, _ = ndcg_table(
         text[["query", "item", "score"]], lists, ks, cutoff=settings.cutoff, candidates=candidates
     )
-    matrix, agreement = against_text(truth, text, evidence.pools, seed=settings.seed, adaptive=adaptive)
+    matrix, agreement, overall = against_text(
+        truth, text, evidence.pools, seed=settings.seed, adaptive=adaptive
+    )
     # Both truths' curves are over the same queries, so that they can be drawn side by side.
     voted = ndcg_text[ndcg_text["query"].isin(ndcg["query"].unique())]
-    human, guides = mean_curves(ndcg), _guides(ndcg)
+    human, guides = mean_curves(ndcg, leaders), _guides(ndcg)
     measure = f"NDCG{settings.cutoff}"
     return Truth(
         ground_truth=truth,
         reliability=reliability,
         ndcg=ndcg,
         ndcg_text=ndcg_text.drop(columns="judged"),
-        curves=_by_truth({"human": human, "text": mean_curves(voted)}),
+        curves=_by_truth({"human": human, "text": mean_curves(voted, text_leaders)}),
         guides=_by_truth({"human": guides, "text": _guides(voted)}),
         comparisons=comparisons,
         text_matrix=matrix,
@@ -94,7 +98,7 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
         conclusions=(
             *sentences(human, comparisons, k, measure),
             *crowd_sentences(reliability, guides, k, measure),
-            *text_sentences(agreement),
+            *text_sentences(overall),
         ),
         notes=(*truth_notes(truth, reliability, regularised, adaptive=adaptive), *gap_notes(gaps)),
     )

@@ -9,6 +9,7 @@ import pandas as pd
 from evalkit_analysis.errors import EvalkitError, some
 from evalkit_analysis.ndcg import Floats, gains
 from evalkit_analysis.truth.comparing import HEADLINE, KS, compare, mean_curves, sentences
+from evalkit_analysis.truth.leaders import Leaders
 from evalkit_analysis.truth.placing import Lists
 from evalkit_analysis.truth.tables import stack
 
@@ -73,9 +74,9 @@ def score_rankings(
             f"The truth and the rankings share no query. The truth has {some(truth['query'].unique())}; "
             f"the rankings have {some(lists.rows)}. Give the queries the same names in both."
         )
-    ndcg, gaps = ndcg_table(truth, lists, ks, cutoff=cutoff)
-    curves = mean_curves(ndcg)
-    comparisons = compare(ndcg, lists.methods, ks, baseline=baseline, pool_from=None)
+    ndcg, leaders, gaps = ndcg_table(truth, lists, ks, cutoff=cutoff)
+    curves = mean_curves(ndcg, leaders)
+    comparisons = compare(ndcg, leaders, lists.methods, ks, baseline=baseline, pool_from=None)
     said = sentences(curves, comparisons, HEADLINE if HEADLINE in ks else ks[0], "NDCG")
     missing = pd.DataFrame([gap for gap in gaps if gap[2] != SHORT], columns=["query", "method", "reason"])
     return Scores(ndcg, curves, comparisons, missing.astype("str"), tuple(said), tuple(gap_notes(gaps)))
@@ -88,14 +89,14 @@ def ndcg_table(
     *,
     cutoff: int,
     candidates: Mapping[str, int] | None = None,
-) -> tuple[pd.DataFrame, list[tuple[str, str, str]]]:
-    """Return NDCG by query, method and k, and the (query, method, reason) of each gap in it.
+) -> tuple[pd.DataFrame, Leaders, list[tuple[str, str, str]]]:
+    """Return NDCG by query, method and k, the lists' first items, and each gap's (query, method, reason).
 
     A random order is one of the judged items. Where no method picked those, pass each query's number of
     ``candidates``, and it is one of them all; a query left out has as many as its longest list.
     """
     judged = {str(query): rows for query, rows in truth.groupby("query", observed=True)}
-    parts, gaps = [], []
+    parts, leaders, gaps = [], [], []
     for query in sorted(judged.keys() | lists.rows.keys()):
         if query not in judged:
             gaps += [(query, method, NOT_JUDGED) for method in lists.rows[query]]
@@ -106,15 +107,17 @@ def ndcg_table(
         if split or not gain.any():
             gaps += [(query, method, DISCONNECTED if split else NOTHING_RELEVANT) for method in lists.methods]
             continue
-        placings = lists.place(query, rows["item"].to_numpy(object), max(ks))
+        items = rows["item"].to_numpy(object)
+        placings = lists.place(query, items, max(ks))
         gaps += [(query, method, NOT_RANKED) for method in lists.methods if method not in placings]
         longest = max((placing.candidates for placing in placings.values()), default=0)
         among = None if candidates is None else max(candidates.get(query, 0), longest)
         for method, placing in placings.items():
             parts.append({"query": query, "method": method} | placing.columns(gain, ks, among=among))
+            leaders.append({"query": query, "method": method} | placing.leaders(items, gain))
             if placing.length < min(max(ks), placing.candidates):
                 gaps.append((query, method, SHORT))
-    return stack(parts, "query method k ndcg judged random"), gaps
+    return stack(parts, "query method k ndcg judged random"), Leaders(leaders, lists.targets), gaps
 
 
 def truth_gains(rows: pd.DataFrame, cutoff: int) -> Floats:

@@ -1,10 +1,13 @@
 """How far the crowd agrees with caption similarity, within the pool (swap retrieval paper, Fig. 7)."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import expit
 
-from evalkit_analysis.inference.across import mean_over_queries
+from evalkit_analysis.inference.across import Mean, mean_over_shared
 from evalkit_analysis.inference.verdicts import CONSISTENT, LEVEL, NO_VERDICT, judge
 from evalkit_analysis.ndcg import Floats
 from evalkit_analysis.seeds import generator
@@ -15,8 +18,8 @@ _SHUFFLES = 9999
 
 def against_text(
     truth: pd.DataFrame, text: pd.DataFrame, pools: pd.DataFrame | None, *, seed: int, adaptive: bool
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return each retrieved item's win share by text rank, and each query's test of agreement.
+) -> tuple[pd.DataFrame, pd.DataFrame, Mean]:
+    """Return each retrieved item's win share by text rank, each query's test of agreement, and their mean.
 
     The random extras are left out: they are easy for both, and would pass any order of the rest. Where
     pairs were chosen adaptively, a win share is the one that Bradley–Terry expects against the whole pool.
@@ -30,7 +33,7 @@ def against_text(
         both = both.merge(pools.loc[pools["retrieved"], keys], on=keys)
     both = both.sort_values(["query", "text", "item"], ascending=[True, False, True], ignore_index=True)
     matrix = both.assign(text_rank=both.groupby("query").cumcount() + 1)
-    parts = []
+    parts, lifts = [], np.zeros(len(both))
     for query, rows in both.groupby("query"):
         joint = rows["group"].nunique() == 1
         human, captions = (rows[name].rank().to_numpy() - (len(rows) + 1) / 2 for name in ("score", "text"))
@@ -40,11 +43,19 @@ def against_text(
             shuffled = generator(seed, "text", query).permuted(np.tile(human, (_SHUFFLES, 1)), axis=1)
             beyond = np.count_nonzero(np.abs(shuffled @ captions) >= abs(human @ captions))
             part |= {"spearman": human @ captions / scale, "p": (beyond + 1) / (_SHUFFLES + 1), "verdict": ""}
+            one, other = human / np.linalg.norm(human), captions / np.linalg.norm(captions)
+            lifts[rows.index] = one * other - (one @ other) * (one**2 + other**2) / 2
         parts.append(part)
     tests = stack(parts, "query items spearman p verdict")
     withheld = tests.pop("verdict").tolist()
     tests = tests.assign(**judge(tests["p"], tests["spearman"], CONSISTENT, withheld))
-    return matrix[["query", "text_rank", "item", "win_share"]], tests
+    tested = tests[tests["verdict"] != NO_VERDICT]
+    query_codes, image_codes = (pd.factorize(both[key], sort=True)[0] for key in keys)
+    by_image = csr_array((lifts, (query_codes, image_codes)), shape=(len(tests), len(both)))
+    mean = mean_over_shared(tested["spearman"], by_image)
+    if len(tested) == 1:
+        mean = replace(mean, p=float(tested["p"].iloc[0]))
+    return matrix[["query", "text_rank", "item", "win_share"]], tests, mean
 
 
 def _expected_share(strengths: Floats) -> Floats:
@@ -52,16 +63,15 @@ def _expected_share(strengths: Floats) -> Floats:
     return shares
 
 
-def text_sentences(tests: pd.DataFrame) -> list[str]:
+def text_sentences(mean: Mean) -> list[str]:
     """Say whether the crowd's order follows the captions', over queries."""
-    tested = tests[tests["verdict"] != NO_VERDICT]
-    if tested.empty:
+    if not mean.queries:
         return []
-    mean = mean_over_queries(tested["spearman"])
-    p = mean.p if len(tested) > 1 else tested["p"].iloc[0]
-    relation = "is not shown to follow" if p > LEVEL else "follows" if mean.effect > 0 else "runs against"
-    spread = f", 95% interval {mean.low:.2f} to {mean.high:.2f} over {len(tested):,} queries"
+    relation = (
+        "is not shown to follow" if mean.p > LEVEL else "follows" if mean.effect > 0 else "runs against"
+    )
+    spread = f", 95% interval {mean.low:.2f} to {mean.high:.2f} over {mean.queries:,} queries"
     return [
         f"Within the pool, the crowd's order {relation} caption similarity "
-        f"(Spearman {mean.effect:.2f}{spread if len(tested) > 1 else ''}, p = {p:.2g})."
+        f"(Spearman {mean.effect:.2f}{spread if mean.queries > 1 else ''}, p = {mean.p:.2g})."
     ]

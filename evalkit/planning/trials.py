@@ -13,7 +13,7 @@ from scipy.special import betainc
 
 from evalkit.planning.lineup import Lineup
 from evalkit_analysis.inference.rings import Floats, Places, Rule, ring_weights
-from evalkit_analysis.inference.shared_pool import own_depth, own_evidence
+from evalkit_analysis.inference.shared_pool import own_contrast, own_depth, own_evidence
 
 _TINY = 1e-9
 _ALIKE = 100
@@ -32,7 +32,7 @@ class Outcome:
         The standardised statistic, and (queries, rings, draws) of the same under the null. Without
         shuffles, ``score`` is the p-value itself.
     own_evidence
-        (queries,), for rings in a shared pool.
+        (queries,), for rings and contrasts in a shared pool.
     """
 
     lead: Floats
@@ -72,14 +72,14 @@ class Trials:
     def run(self, net: Floats, exact: Floats, shown: Floats) -> dict[tuple[str, int], Outcome]:
         """Test (queries, candidates, candidates) of net wins. Results go by (hypothesis, method's index)."""
         drawn, expected, votes = (each[:, self.first, self.second] for each in (net, exact, shown))
-        found = {}
+        found, retrieved = {}, self.lineup.retrieved
         for at, (weights, signed) in enumerate(self.orders):
             sums, ring = _sums(drawn, signed), np.maximum(2 * _sums(votes, weights[..., :1])[..., 0], _TINY)
             place = self.lineup.places[at]
-            own = own_evidence(net, self.lineup.retrieved, place, self.sharers) if self.sharers > 1 else None
+            own = own_evidence(net, retrieved, place, self.sharers).score if self.sharers > 1 else None
             leads = sums[..., 0] / ring, _sums(expected, signed[..., :1])[..., 0] / ring
             found["H2/H3", at] = Outcome(*leads, *_standardised(sums), own)
-            if not self.lineup.retrieved.all():
+            if not retrieved.all():
                 found["retrieval", at] = self._retrieval(place, net, exact, shown)
         if self.swaps:
             rings = [np.maximum(2 * _sums(votes, weights), _TINY) for weights, _ in self.swaps]
@@ -89,7 +89,9 @@ class Trials:
                 _sums(expected, ours[..., :1]) / rings[0][..., :1]
                 - _sums(expected, theirs[..., :1]) / rings[1][..., :1]
             )
-            found["H4", 0] = Outcome(leads_drawn[..., 0], lead[..., 0], *_standardised(leads_drawn))
+            one, other = self.lineup.places
+            own = own_contrast(net, retrieved, one, other, self.sharers).score if self.sharers > 2 else None
+            found["H4", 0] = Outcome(leads_drawn[..., 0], lead[..., 0], *_standardised(leads_drawn), own)
         return found
 
     def _retrieval(self, place: Places, net: Floats, exact: Floats, shown: Floats) -> Outcome:

@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from evalkit_analysis.inference.ballot import Ballot
 from evalkit_analysis.inference.paper import chi_square, pooled_t
 from evalkit_analysis.inference.rings import Floats, Places, places, ring_weights
-from evalkit_analysis.inference.shared_pool import least_p, own_depth, own_evidence
+from evalkit_analysis.inference.shared_pool import (
+    CROWDED,
+    Own,
+    least_p,
+    own_contrast,
+    own_depth,
+    own_evidence,
+)
 from evalkit_analysis.inference.shares import Effect, Shares, difference_effect, share_effect, shares
 from evalkit_analysis.inference.shuffles import Test, contrast_test, order_test, retrieval_test
 from evalkit_analysis.inference.verdicts import NO_VERDICT, NO_VOTES
@@ -34,7 +41,7 @@ class Rows:
     tilted
         Why the way the pool was picked rules out a verdict; empty if it does not.
     own_evidence
-        For rings in a shared pool, the z-score that a verdict also needs.
+        In a shared pool, the z-score that a verdict also needs across queries, and here if ``strict``.
     """
 
     hypothesis: str
@@ -45,14 +52,15 @@ class Rows:
     voted: NDArray[np.bool_]
     test: Test | None = None
     tilted: str = ""
-    own_evidence: float | None = None
+    own_evidence: Own | None = None
+    strict: bool = True
 
     @property
     def least_p(self) -> NDArray[np.float64]:
         """The floor under each ring's p-value."""
-        if self.own_evidence is None or self.test is None:
+        if self.own_evidence is None or self.test is None or not self.strict:
             return np.zeros(len(self.voted))
-        return least_p(self.own_evidence, self.test.observed)
+        return least_p(self.own_evidence.score, self.test.observed)
 
     @property
     def withheld(self) -> NDArray[np.str_]:
@@ -147,7 +155,7 @@ def _rings(
     )
     own = None
     if method.name in pickers and len(pickers) > 1:
-        own = float(own_evidence(ballot.wins - ballot.wins.T, ballot.retrieved, method.place, len(pickers)))
+        own = own_evidence(ballot.wins - ballot.wins.T, ballot.retrieved, method.place, len(pickers))
     return Rows("H2/H3", method.name, "", columns, effect, tested.votes > 0, test, own_evidence=own)
 
 
@@ -224,7 +232,13 @@ def _contrast(
     }
     rule, seed = settings.ring_rule, settings.seed
     test = contrast_test(ballot.wins, ballot.retrieved, ours.place, theirs.place, tops, rule, seed=seed)
-    return Rows("H4", ours.name, theirs.name, columns, effect, voted, test, tilted)
+    own = None
+    if len(picked) == 2 < len(pickers):
+        net = ballot.wins - ballot.wins.T
+        own = own_contrast(net, ballot.retrieved, ours.place, theirs.place, len(pickers))
+    return Rows(
+        "H4", ours.name, theirs.name, columns, effect, voted, test, tilted, own, len(pickers) >= CROWDED
+    )
 
 
 def _spread(name: str, effect: Effect, prefix: str = "") -> dict[str, Floats]:

@@ -133,7 +133,8 @@ def _overall(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
             row |= {key: column[at] for key, column in judged.items()}
             if row["verdict"] == NOT_SIGNIFICANT and 1 < row["queries"] < _FEW_QUERIES:
                 row["note"] = "So few queries can hardly show what holds for others; add queries."
-            if row["hypothesis"] == "H2/H3" and row["p"] > ONE_STAR and not row["low"] <= 0.5 <= row["high"]:
+            apart = not row["low"] <= no_effect(hypothesis) <= row["high"]
+            if hypothesis in ("H2/H3", "H4") and row["p"] > ONE_STAR and apart and not row["withheld"]:
                 row["note"] = EXPLAINED if row["queries"] > 1 else row["note"]
             row["sentence"] = sentence(row)
     return table("overall", rows)

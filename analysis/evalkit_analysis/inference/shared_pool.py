@@ -3,15 +3,28 @@
 A method puts its own picks above its rivals' picks, so its rings partly measure who picked better. Beside a
 good rival a random ranking looks contradicted, and beside a perverse one it looks consistent. A ring's
 verdict in such a pool therefore also needs evidence, in the same direction, that no rival could have caused.
+Likewise a third method that resembles one of two others fills the pool with that one's weaker finds, which
+tilts H4.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
-from evalkit_analysis.inference.rings import Floats, Places
+from evalkit_analysis.inference.rings import Floats, Places, places
 
-EXPLAINED = "Who picked which candidates of the shared pool could explain this share; p allows for that."
+EXPLAINED = "Who picked which candidates of the shared pool could explain this effect; p allows for that."
+CROWDED = 4
+"""From this many pickers on, H4's tilt shows in single queries. With three it shows only across queries."""
+
+
+class Own(NamedTuple):
+    """A z-score that no rival can sway, and along a further axis how far each candidate moves it."""
+
+    score: Floats
+    by_item: Floats
 
 
 def own_depth(retrieved: int, pickers: int) -> int:
@@ -19,7 +32,7 @@ def own_depth(retrieved: int, pickers: int) -> int:
     return max(retrieved // pickers, 1)
 
 
-def own_evidence(net: Floats, retrieved: NDArray[np.bool_], place: Places, pickers: int) -> Floats:
+def own_evidence(net: Floats, retrieved: NDArray[np.bool_], place: Places, pickers: int) -> Own:
     """Return a z-score for the method's order: standard normal for a random ranking, whatever its rivals.
 
     It relates rank to net wins within two groups: the method's own picks together with the random
@@ -27,15 +40,34 @@ def own_evidence(net: Floats, retrieved: NDArray[np.bool_], place: Places, picke
     ``net[..., i, j]`` is the votes for i over j less those for j over i.
     """
     own = (place.above < own_depth(int(retrieved.sum()), pickers)) | ~retrieved
-    total, variance = np.zeros((2, *net.shape[:-2]))
+    nearness, totals, variance = np.zeros(len(own)), np.zeros(net.shape[:-1]), np.zeros(net.shape[:-2])
     for group in (own, ~own):
         if group.sum() > 1:
-            totals = (net @ group.astype(net.dtype))[..., group]
-            nearness = place.ranks[group].mean() - place.ranks[group]
-            total = total + totals @ nearness
-            variance = variance + (nearness @ nearness) * (totals**2).sum(axis=-1) / (len(nearness) - 1)
-    score: Floats = total / np.sqrt(np.maximum(variance, 1e-12))
-    return score
+            totals[..., group] = within = (net @ group.astype(net.dtype))[..., group]
+            nearness[group] = ahead = place.ranks[group].mean() - place.ranks[group]
+            variance = variance + (ahead @ ahead) * (within**2).sum(axis=-1) / (len(ahead) - 1)
+    return _scored(totals, nearness, variance)
+
+
+def own_contrast(
+    net: Floats, retrieved: NDArray[np.bool_], ours: Places, theirs: Places, pickers: int
+) -> Own:
+    """Return a z-score for one method's lead over another, with mean zero if they are equally good.
+
+    It keeps to the candidates that either of the two surely picked, so no third method has a say. Its
+    variance is that under swaps of each candidate's two ranks.
+    """
+    own = (np.minimum(ours.above, theirs.above) < own_depth(int(retrieved.sum()), pickers)) & retrieved
+    nearer = np.zeros(len(own))
+    nearer[own] = places(-theirs.above[own]).ranks - places(-ours.above[own]).ranks
+    totals = net @ own.astype(net.dtype)
+    return _scored(totals, nearer, totals**2 @ nearer**2)
+
+
+def _scored(totals: Floats, nearness: Floats, variance: Floats) -> Own:
+    parts = totals * nearness / np.sqrt(np.maximum(variance, 1e-12))[..., None]
+    score = parts.sum(axis=-1)
+    return Own(score, parts - score[..., None] * nearness**2 / max(float(nearness @ nearness), 1e-12))
 
 
 def least_p(evidence: ArrayLike, lead: ArrayLike) -> NDArray[np.float64]:

@@ -46,6 +46,7 @@ class Summary:
     workers: Overlap = field(default_factory=Overlap)
     images: Overlap = field(default_factory=Overlap)
     own_evidence: list[float] = field(default_factory=list)
+    own_images: Overlap = field(default_factory=Overlap)
 
     def add(self, rows: Rows, workers: NDArray[np.intp], images: NDArray[np.intp]) -> None:
         """Record one query's rows, with study-wide codes for its workers and candidates."""
@@ -54,10 +55,16 @@ class Summary:
         self.workers.add(workers, rows.effect.by_worker)
         self.images.add(images, rows.effect.by_item)
         if rows.own_evidence is not None and rows.voted.any():
-            self.own_evidence.append(rows.own_evidence)
+            self.own_evidence.append(float(rows.own_evidence.score))
+            self.own_images.add(images, rows.own_evidence.by_item[:, None])
+
+    def pooled_evidence(self) -> float:
+        """Combine the queries' z-scores into one, allowing for the images that they share."""
+        return float(sum(self.own_evidence) / (len(self.own_evidence) + self.own_images.of(0)[0]) ** 0.5)
 
     def means(self) -> Iterator[Mean]:
         """Yield each ring's mean over the queries that have votes in it, every query counting alike."""
+        pooled = self.pooled_evidence() if self.own_evidence else None
         for ring, (values, voted) in enumerate(
             zip(np.transpose(self.values), np.transpose(self.voted), strict=True)
         ):
@@ -67,7 +74,6 @@ class Summary:
             mean = mean_over_queries(
                 values[voted], null=self.null, bounds=self.bounds, shared=shared, most_freedom=freedom
             )
-            if self.own_evidence:
-                pooled = sum(self.own_evidence) / len(self.own_evidence) ** 0.5
+            if pooled is not None:
                 mean = replace(mean, p=max(mean.p, float(least_p(pooled, mean.effect - self.null))))
             yield mean

@@ -1,0 +1,51 @@
+"""The second tests that a verdict needs where several methods filled the pool."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.calibration.studies import biased, pair_study
+from evalkit_analysis.inference.measure import measure
+from evalkit_analysis.inference.run import infer
+from evalkit_analysis.settings import AnalysisSettings
+
+WIDEST = AnalysisSettings(rings=(40,))
+
+
+def with_twins(noise):
+    """A study of a and b, whose pool was also filled by four methods that err much as a does."""
+
+    def pickers(truth, rng):
+        one, other, *rest = rng.normal(size=(6, len(truth)))
+        twins = {f"twin {at}": truth + 0.95 * one + 0.31 * own for at, own in enumerate(rest)}
+        return {"a": truth + one, "b": truth + noise * other, **twins}
+
+    evidence = pair_study(np.random.default_rng(0), pickers, queries=30, workers=10)
+    rankings = evidence.rankings[evidence.rankings["method"].isin(["a", "b"])]
+    found = infer(replace(evidence, rankings=rankings), WIDEST)
+    return found.contrasts, found.overall.set_index("hypothesis").loc["H4"]
+
+
+def test_a_methods_lookalikes_do_not_hand_its_rival_a_win():
+    each, overall = with_twins(noise=1)
+    assert overall["low"] > 0  # the tilt itself
+    assert overall["verdict"] == "not significant"
+    assert "Who picked" in overall["note"]
+    assert (each["p"] <= 0.01).sum() <= 1
+
+
+def test_a_better_method_still_wins_among_lookalikes():
+    assert with_twins(noise=0.3)[1]["verdict"] == "better"
+
+
+def test_queries_that_repeat_one_random_ranking_of_the_same_images_count_as_about_one():
+    scores, pooled = [], []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        pickers = biased(rng, 50, good=1, random=np.inf)
+        evidence = pair_study(rng, pickers, queries=12, workers=10, collection=50, appeal=1)
+        rankings = evidence.rankings[evidence.rankings["method"] == "random"]
+        summary = measure(evidence, rankings, WIDEST).summaries["H2/H3", "random", ""]
+        scores.append(np.mean(summary.own_evidence))
+        pooled.append(summary.pooled_evidence())
+    assert 0.8 < np.linalg.norm(pooled) / np.linalg.norm(scores) < 1.5

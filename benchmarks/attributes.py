@@ -3,7 +3,6 @@
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from benchmarks.measure import DATA, Comparison, higher, lower, median_seconds, peer_python
+from benchmarks.measure import DATA, Comparison, higher, lower, median_seconds, peer_python, time_command
 from evalkit.attributes import defaults
 from evalkit.attributes.fusion import evt_terms, search
 from evalkit.attributes.ordering import standings
@@ -28,12 +27,6 @@ FACES = DATA / "face-attributes" / "lfw_attributes_subset.tsv"
 PEER = (
     ["numpy==2.4.6", "scipy==1.17.1", "cython", "setuptools", "wheel"],
     ["--no-build-isolation", "libmr==0.1.9"],
-)
-# A child's peak memory starts at its parent's, so a small process in between starts the command.
-_WATCH = (
-    "import resource, subprocess, sys, time; start = time.perf_counter();"
-    "subprocess.run([sys.executable, '-m', 'evalkit', *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL);"
-    "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
 
 
@@ -88,13 +81,6 @@ def calibration(name, tail, scores, folder):
     yield lower(f"calibrate with {name}", seconds, peer, target=2, unit="s", note=note)
 
 
-def command(*arguments):
-    """Return a command's seconds and its peak memory in MB."""
-    watched = [sys.executable, "-c", _WATCH, "attributes", *map(str, arguments)]
-    seconds, peak = subprocess.run(watched, check=True, stdout=subprocess.PIPE).stdout.split()
-    return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
-
-
 def commands(scores, folder):
     rows = len(scores["a0"])
     table = pa.table({"item": ids(scores), **scores})
@@ -106,12 +92,14 @@ def commands(scores, folder):
     }
     for suffix, write in writers.items():
         write(path := folder / f"scores.{suffix}")
-        seconds, peak = command("calibrate", path, "--out", folder / "space")
+        seconds, peak = time_command("attributes", "calibrate", path, "--out", folder / "space")
         path.unlink()
         note = f"peer is twice the float32 table; the whole command takes {seconds:.1f} s"
         yield lower(f"memory to calibrate .{suffix}", peak, 2 * size, target=full * 1, unit="MB", note=note)
     for name, *query in (("search", "a1, not a2, a3"), ("similar", f"face{rows - 1:07}.jpg", "a1, a2, a3")):
-        runs = [command(name, folder / "space", *query, "--format", "csv") for _ in range(5)]
+        runs = [
+            time_command("attributes", name, folder / "space", *query, "--format", "csv") for _ in range(5)
+        ]
         seconds, peak = statistics.median_low(runs)
         yield lower(f"{name} command", seconds, 1, unit="s", note=f"peer is the limit; peak {peak:.0f} MB")
 

@@ -11,6 +11,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data"
 _BEST = 1000.0  # stands for a ratio whose divisor is zero
+# A child's peak memory starts at its parent's, so a small process in between starts the command.
+_METER = (
+    "import resource, subprocess, sys, time; start = time.perf_counter();"
+    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+    "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,13 @@ def median_seconds(work: Callable[[], object], *, runs: int = 5) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def time_command(*arguments: object, folder: Path | None = None) -> tuple[float, float]:
+    """Run `evalkit` from a cold start, and return its seconds and its peak memory in MB."""
+    command = [sys.executable, "-c", _METER, sys.executable, "-m", "evalkit", *map(str, arguments)]
+    seconds, peak = map(float, subprocess.check_output(command, cwd=folder).split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def peer_python(name: str, *installs: Sequence[str]) -> Path:

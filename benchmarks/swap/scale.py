@@ -1,8 +1,5 @@
 """Time and memory at the paper's size, and the attribute detectors against scikit-learn's."""
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -14,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
 
-from benchmarks.measure import Comparison, higher, lower
+from benchmarks.measure import Comparison, higher, lower, time_command
 from benchmarks.swap.planted import write_planted
 from evalkit.swap.corpus import Corpus, load_corpus
 from evalkit.swap.detectors import C, Detectors
@@ -89,23 +86,10 @@ def run(*, quick: bool) -> Iterator[Comparison]:
             "test-share": queries / images,
             "out": f"{folder}/out",
         }
-        command = [
-            sys.executable,
-            "-m",
-            "evalkit",
-            "swap",
-            "evaluate",
-            *(f"--{k}={v}" for k, v in options.items()),
-        ]
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            _, failed, usage = os.wait4(process.pid, 0)
-        if failed:
-            raise subprocess.CalledProcessError(failed, command)
+        seconds, peak = time_command("swap", "evaluate", *(f"--{k}={v}" for k, v in options.items()))
         note = f"{images - queries:,} + {queries:,} planted images × {dimensions:,}; peer: the limit"
-        yield lower("`swap evaluate`, paper's size", time.perf_counter() - start, 900, unit="s", note=note)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-        yield lower("peak memory, paper's size", peak, 4, unit="GB", note="peer: the limit")
+        yield lower("`swap evaluate`, paper's size", seconds, 900, unit="s", note=note)
+        yield lower("peak memory, paper's size", peak / 1000, 4, unit="GB", note="peer: the limit")
         corpus = load_corpus(**files)
     train, test = split_corpus(corpus, seed=0, test_share=queries / images)
     yield from against_linear_svc(

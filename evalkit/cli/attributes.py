@@ -8,15 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from evalkit.attributes import defaults
-from evalkit.cli.terminal import EXISTING, PATH, print_table, progress_bars
+from evalkit.cli.terminal import EXISTING, PATH, output_format, print_table, progress_bars
 
 if TYPE_CHECKING:
     from evalkit.attributes.results import Matches
 
 _USUAL = "usual"
-_FORMAT = click.option(
-    "--format", "form", type=click.Choice(["table", "csv"]), default="table", help="How to print."
-)
 
 
 @click.group()
@@ -58,7 +55,7 @@ def _results(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--images", type=EXISTING, help="The images for --sheet: a folder, or a table of paths."
         ),
-        _FORMAT,
+        output_format,
         click.option(
             "--top", type=click.IntRange(1), default=10, show_default=True, help="How many results."
         ),
@@ -144,7 +141,7 @@ def similar(
 
 @attributes.command()
 @click.argument("space", type=EXISTING)
-@_FORMAT
+@output_format
 def fits(space: Path, form: str) -> None:
     """List a space's attributes with their Weibull fits."""
     from evalkit.attributes.storage import open_space
@@ -155,7 +152,7 @@ def fits(space: Path, form: str) -> None:
         for (name, negated), fit in opened.fits.items()
         if not isinstance(fit, str)
     ]
-    _print(form, ("attribute", "tail", "start", "shift", "shape", "scale"), rows)
+    print_table(("attribute", "tail", "start", "shift", "shape", "scale"), rows, form=form)
     _note(opened.problems)
 
 
@@ -194,21 +191,12 @@ def _show(matches: "Matches", *, form: str, images: Path | None, sheet: Path | N
     if form == "table":
         header.append("log10 remainder")
         columns.append((matches.log_remainders / math.log(10)).tolist())
-    _print(form, header, list(zip(*columns, strict=True)))
+    print_table(header, list(zip(*columns, strict=True)), form=form)
     _note(matches.notes if matches.items else ["No image has these attributes' scores within the bounds."])
     if images and sheet and matches.items:
         from evalkit.attributes.pictures import contact_sheet
 
         contact_sheet(matches, images, sheet)
-
-
-def _print(form: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    from evalkit_analysis.sheets import csv_rows
-
-    if form == "csv":
-        click.echo(csv_rows(header, rows), nl=False)
-    else:
-        print_table(header, rows)
 
 
 def _note(notes: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from evalkit.cli.terminal import EXISTING, PATH, print_table, progress_bars
+from evalkit.cli.terminal import EXISTING, PATH, output_format, print_table, progress_bars
 
 
 @click.command()
@@ -52,18 +52,10 @@ def _collection(command: Callable[..., None]) -> Callable[..., None]:
 
 _CLASSES = click.option("--classes", help="As in dog,cat. By default, all that the labels hold.")
 _CLASSEMES = click.option("--classemes", type=EXISTING, help="From `evalkit embed --classemes`.")
-_FORMAT = click.option(
-    "--format", "form", type=click.Choice(["table", "csv"]), default="table", show_default=True
-)
 
 
 def _show(table: Any, form: str) -> None:
-    from evalkit_analysis.sheets import csv_text
-
-    if form == "csv":
-        click.echo(csv_text(table), nl=False)
-    else:
-        print_table(list(table.columns), table.itertuples(index=False))
+    print_table(list(table.columns), table.itertuples(index=False), form=form)
 
 
 @swap.command()
@@ -128,7 +120,7 @@ def evaluate(
 @click.option("--method", help="The method's name.  [default: caption-ridge]")
 @_CLASSEMES
 @click.option("--top", type=click.IntRange(1), default=10, show_default=True)
-@_FORMAT
+@output_format
 def search(target: str, words: str, form: str, **options: Any) -> None:
     """Find TARGET's situation in another class. TARGET is an item or a photo, WORDS as in "- dog + cat"."""
     from evalkit.swap.search import search_swap
@@ -140,7 +132,7 @@ def search(target: str, words: str, form: str, **options: Any) -> None:
 @swap.command()
 @_collection
 @_CLASSES
-@_FORMAT
+@output_format
 def attributes(seed: int, form: str, **files: Any) -> None:
     """List the attributes and synsets that the captions give."""
     from evalkit.swap.attributes import learn_attributes

@@ -7,11 +7,15 @@ from pathlib import Path
 import click
 
 from evalkit_analysis.progress import Progress
+from evalkit_analysis.sheets import csv_rows
 
 EXISTING = click.Path(exists=True, path_type=Path)
 PATH = click.Path(path_type=Path)
 study_file = click.option(
     "-f", "--file", type=PATH, default="experiments.yaml", show_default=True, help="The file of studies."
+)
+output_format = click.option(
+    "--format", "form", type=click.Choice(["table", "csv"]), default="table", show_default=True
 )
 
 
@@ -39,8 +43,11 @@ def progress_bars() -> Iterator[Progress]:
         yield show
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns. Cells are plain text, never markup."""
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, form: str = "table") -> None:
+    """Print aligned columns, or CSV. Cells are plain text, never markup."""
+    if form == "csv":
+        click.echo(csv_rows(header, rows), nl=False)
+        return
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -22,6 +22,8 @@ _CASES = (
     (cases.shuffled_top, 500, 168),
     (cases.equal_methods, 500, 168),
     (cases.random_beside_good, 500, 168),
+    (cases.small_collection, 500, 64),
+    (cases.lookalike, 500, 84),
     (cases.planted_order, 340, 168),
     (cases.planted_retrieval, 168, 168),
     (cases.shoes, 500, 168),

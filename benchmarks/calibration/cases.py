@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration.studies import adaptive, noisy, pair_study, search_study
+from benchmarks.calibration.studies import adaptive, biased, noisy, pair_study, search_study
 from benchmarks.measure import DATA
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.inference.measure import measure
@@ -126,6 +126,27 @@ def random_beside_good(rng, seed, each):
     study = Study(pair_study(rng, noisy(good=1, random=np.inf)), seed, each)
     for hypothesis in ("H2/H3", "retrieval"):
         yield from study.tests(FALSE, hypothesis, "random", "random ranking shares the pool with a good one")
+
+
+def small_collection(rng, seed, each):
+    """Pools overlap heavily, some images please in every query, and errors belong to the image."""
+    design = {"collection": 100, "queries": 16, "workers": 10, "appeal": 0.3}
+    evidence, case = pair_study(rng, biased(rng, 100, a=1, b=1), **design), "100 images, equally good methods"
+    yield from Study(evidence, seed, each).tests(FALSE, "H4", "b", case)
+    yield _ndcg(establish(evidence, _NO_INTERVALS), case)
+    study = Study(pair_study(rng, biased(rng, 100, good=1, random=np.inf), **design), seed, each)
+    yield from study.tests(FALSE, "H2/H3", "random", "100 images, random ranking beside a good one")
+
+
+def lookalike(rng, seed, each):
+    """Three equally good methods share the pool, and the errors of two of them correlate 0.9."""
+
+    def pickers(truth, rng):
+        one, other, third = rng.normal(size=(3, len(truth)))
+        return {"a": truth + one, "b": truth + other, "twin": truth + 0.9 * one + 0.19**0.5 * third}
+
+    study = Study(pair_study(rng, pickers, queries=12, workers=10), seed, each, baseline="a")
+    yield from study.tests(FALSE, "H4", "b", "a third method resembles the baseline")
 
 
 def planted_order(rng, seed, each):

@@ -28,6 +28,12 @@ def noisy(**noise: float) -> Callable[[np.ndarray, np.random.Generator], Scores]
     }
 
 
+def biased(rng: np.random.Generator, collection: int, **noise: float):
+    """As `noisy`, but a method makes the same error about an image in every query."""
+    errors = {name: rng.normal(size=collection) for name in noise}
+    return lambda truth, _: {name: truth / size + errors[name] for name, size in noise.items()}
+
+
 @cache
 def _dealt(size: int, per_hit: int, hits: int, which: int) -> np.ndarray:
     """Dealing is slow and knows nothing of the images, so the queries draw on a few deals."""
@@ -72,17 +78,20 @@ def pair_study(
     random: int = 10,
     spread: float = SPREAD,
     collection: int = COLLECTION,
+    appeal: float = 0.0,
     collect=balanced,
 ) -> Evidence:
     """Simulate a similarity study in which the same workers answer every query.
 
     ``pickers`` score the whole collection and fill the pool. ``reorder``, given the pool's truth and how
-    many of it were retrieved, gives the methods under test in their place.
+    many of it were retrieved, gives the methods under test in their place. ``appeal`` is the share of the
+    truth's variance that belongs to the image, whatever the query.
     """
     crowd = draw_workers(workers, rng)
     votes, rankings, pools = [], [], []
+    liked = appeal**0.5 * rng.normal(size=collection) if appeal else 0
     for query in range(queries):
-        truth = rng.normal(size=collection)
+        truth = liked + (1 - appeal) ** 0.5 * rng.normal(size=collection)
         picking = pickers(truth, rng)
         pool = draw_pool(list(picking.values()), retrieved=retrieved, random=random, rng=rng)
         members = pool.members

@@ -135,7 +135,8 @@ def small_collection(rng, seed, each):
     yield from Study(evidence, seed, each).tests(FALSE, "H4", "b", case)
     yield _ndcg(establish(evidence, _NO_INTERVALS), case)
     study = Study(pair_study(rng, biased(rng, 100, good=1, random=np.inf), **design), seed, each)
-    yield from study.tests(FALSE, "H2/H3", "random", "100 images, random ranking beside a good one")
+    for hypothesis in ("H2/H3", "retrieval"):
+        yield from study.tests(FALSE, hypothesis, "random", "100 images, random ranking beside a good one")
 
 
 def lookalike(rng, seed, each):

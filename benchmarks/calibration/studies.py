@@ -104,11 +104,12 @@ def pair_study(
         votes.append((query, members[left], members[right], chose, worker))
         pools.append((query, members, np.arange(len(members)) < pool.retrieved))
         rankings += [(query, at, members, score) for at, score in enumerate(scores.values())]
+    sizes = dict.fromkeys(map(str, range(queries)), collection)
     return Evidence(
         votes=table_of(votes, query=None, left=None, right=None, winner=("right", "left"), worker=None),
         rankings=table_of(rankings, query=None, method=list(scores), item=None, score=float),
         pools=table_of(pools, query=None, item=None, retrieved=bool),
-        study=StudyFacts("simulated", "similarity", True, collect is not balanced, tuple(picking)),
+        study=StudyFacts("simulated", "similarity", True, collect is not balanced, tuple(picking), sizes),
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.calibration.studies import biased, pair_study
+from benchmarks.calibration.studies import biased, noisy, pair_study
 from evalkit_analysis.inference.measure import measure
 from evalkit_analysis.inference.run import infer
 from evalkit_analysis.settings import AnalysisSettings
@@ -49,3 +49,15 @@ def test_queries_that_repeat_one_random_ranking_of_the_same_images_count_as_abou
         scores.append(np.mean(summary.own_evidence))
         pooled.append(summary.pooled_evidence())
     assert 0.8 < np.linalg.norm(pooled) / np.linalg.norm(scores) < 1.5
+
+
+def test_what_a_good_rival_leaves_of_a_small_collection_is_no_fair_opponent():
+    pickers = noisy(good=0.3, random=np.inf)
+    evidence = pair_study(np.random.default_rng(0), pickers, queries=30, workers=10, collection=60)
+    found = infer(evidence, WIDEST)
+    overall = found.overall.set_index(["hypothesis", "method"]).loc["retrieval"]
+    assert overall.loc["random", "low"] > 0.5  # the tilt itself
+    assert overall["verdict"].to_dict() == {"good": "consistent", "random": "not significant"}
+    passed = (found.retrieval["p"] <= 0.01).groupby(found.retrieval["method"]).sum()
+    assert passed["random"] <= 1
+    assert passed["good"] >= 28

@@ -50,13 +50,14 @@ def measure(
     methods = sorted(rankings["method"].unique())
     pairs = method_pairs(methods, settings.baseline)
     pickers = evidence.study.pool_from if evidence.study else () if evidence.pools is None else methods
+    candidates = evidence.study.candidates if evidence.study else {}
     families: dict[str, list[tuple[str, Rows]]] = {hypothesis: [] for hypothesis in TABLE_OF}
     summaries: dict[tuple[str, str, str], Summary] = {}
     workers: dict[str, int] = {}
     images: dict[str, int] = {}
     for query, ballot, scores in each_query(evidence, rankings, methods, progress):
         worker_codes, image_codes = _codes(ballot.workers, workers), _codes(ballot.items, images)
-        for rows in query_rows(ballot, scores, pairs, pickers, settings):
+        for rows in query_rows(ballot, scores, pairs, pickers, settings, candidates=candidates.get(query)):
             families[rows.hypothesis].append((query, rows))
             key, null = (rows.hypothesis, rows.method, rows.baseline), no_effect(rows.hypothesis)
             summaries.setdefault(key, Summary(null, (2 * null - 1, 1))).add(rows, worker_codes, image_codes)

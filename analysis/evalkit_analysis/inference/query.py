@@ -12,11 +12,13 @@ from evalkit_analysis.inference.paper import chi_square, pooled_t
 from evalkit_analysis.inference.rings import Floats, Places, places, ring_weights
 from evalkit_analysis.inference.shared_pool import (
     CROWDED,
+    SMALL,
     Own,
     least_p,
     own_contrast,
     own_depth,
     own_evidence,
+    own_retrieval,
 )
 from evalkit_analysis.inference.shares import Effect, Shares, difference_effect, share_effect, shares
 from evalkit_analysis.inference.shuffles import Test, contrast_test, order_test, retrieval_test
@@ -84,15 +86,20 @@ def query_rows(
     pairs: Sequence[tuple[str, str]],
     pickers: Sequence[str],
     settings: AnalysisSettings,
+    *,
+    candidates: int | None = None,
 ) -> Iterator[Rows]:
-    """Yield one query's rows. ``scores`` are aligned with the ballot's items; ``pickers`` filled the pool."""
+    """Yield one query's rows.
+
+    ``scores`` are aligned with the ballot's items. ``pickers`` filled the pool, from ``candidates`` items.
+    """
     tops = ring_tops(settings)
     methods = {name: _method(ballot, name, score, tops, settings) for name, score in scores.items()}
     for method in methods.values():
         yield _agreement(ballot, method)
         yield _rings(ballot, method, pickers, tops, settings)
         if not ballot.retrieved.all():
-            yield _retrieval(ballot, method, pickers, tops, settings)
+            yield _retrieval(ballot, method, pickers, tops, settings, candidates)
     for ours, theirs in pairs:
         yield _contrast(ballot, methods[ours], methods[theirs], pickers, tops, settings)
 
@@ -160,7 +167,12 @@ def _rings(
 
 
 def _retrieval(
-    ballot: Ballot, method: _Method, pickers: Sequence[str], tops: Floats, settings: AnalysisSettings
+    ballot: Ballot,
+    method: _Method,
+    pickers: Sequence[str],
+    tops: Floats,
+    settings: AnalysisSettings,
+    candidates: int | None,
 ) -> Rows:
     """Deep in a shared pool lie other methods' finds, so the test keeps to what this one surely picked."""
     first_retrieved = ballot.retrieved[ballot.first]
@@ -190,7 +202,13 @@ def _retrieval(
         ),
     }
     test = retrieval_test(ballot.wins, inside, ~ballot.retrieved, method.place, seed=settings.seed)
-    return Rows("retrieval", method.name, "", columns, effect, tested.votes > 0, test, tilted)
+    evidence, small = None, False
+    if candidates and picked and len(pickers) > 1:
+        evidence = own_retrieval(ballot.wins, ballot.retrieved, method.place, len(pickers), candidates)
+        small = candidates < SMALL * int(ballot.retrieved.sum())
+    return Rows(
+        "retrieval", method.name, "", columns, effect, tested.votes > 0, test, tilted, evidence, small
+    )
 
 
 def _contrast(

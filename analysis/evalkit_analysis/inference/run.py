@@ -134,7 +134,7 @@ def _overall(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
             if row["verdict"] == NOT_SIGNIFICANT and 1 < row["queries"] < _FEW_QUERIES:
                 row["note"] = "So few queries can hardly show what holds for others; add queries."
             apart = not row["low"] <= no_effect(hypothesis) <= row["high"]
-            if hypothesis in ("H2/H3", "H4") and row["p"] > ONE_STAR and apart and not row["withheld"]:
+            if hypothesis != "H1" and row["p"] > ONE_STAR and apart and not row["withheld"]:
                 row["note"] = EXPLAINED if row["queries"] > 1 else row["note"]
             row["sentence"] = sentence(row)
     return table("overall", rows)

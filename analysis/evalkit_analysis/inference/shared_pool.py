@@ -4,7 +4,7 @@ A method puts its own picks above its rivals' picks, so its rings partly measure
 good rival a random ranking looks contradicted, and beside a perverse one it looks consistent. A ring's
 verdict in such a pool therefore also needs evidence, in the same direction, that no rival could have caused.
 Likewise a third method that resembles one of two others fills the pool with that one's weaker finds, which
-tilts H4.
+tilts H4. And a good rival takes the best of a small collection, so that any method beats what is left.
 """
 
 from typing import NamedTuple
@@ -18,6 +18,8 @@ from evalkit_analysis.inference.rings import Floats, Places, places
 EXPLAINED = "Who picked which candidates of the shared pool could explain this effect; p allows for that."
 CROWDED = 4
 """From this many pickers on, H4's tilt shows in single queries. With three it shows only across queries."""
+SMALL = 5
+"""In a collection under this many times the retrieved, the same goes for the tilt in retrieval."""
 
 
 class Own(NamedTuple):
@@ -62,6 +64,23 @@ def own_contrast(
     nearer[own] = places(-theirs.above[own]).ranks - places(-ours.above[own]).ranks
     totals = net @ own.astype(net.dtype)
     return _scored(totals, nearer, totals**2 @ nearer**2)
+
+
+def own_retrieval(
+    wins: Floats, retrieved: NDArray[np.bool_], place: Places, pickers: int, candidates: int
+) -> Own:
+    """Return a z-score for the method's own picks against all the other ``candidates`` of the collection.
+
+    Each random candidate stands for its share of those that nobody picked, and a retrieved one for itself.
+    """
+    left, extras = candidates - int(retrieved.sum()), int((~retrieved).sum())
+    stands_for = np.where(retrieved, 1, max(left / extras, 1))
+    own = place.inside(np.array(own_depth(int(retrieved.sum()), pickers))) * retrieved
+    others = stands_for - own
+    contrast = own / max(own.sum(), 1e-12) - others / others.sum()
+    margins = (wins - wins.T).sum(axis=1) / np.maximum((wins + wins.T).sum(axis=1), 1)
+    margins -= np.average(margins, weights=stands_for)
+    return _scored(margins, contrast, np.average(margins**2, weights=stands_for) * (contrast @ contrast))
 
 
 def _scored(totals: Floats, nearness: Floats, variance: Floats) -> Own:

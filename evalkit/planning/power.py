@@ -16,7 +16,7 @@ from evalkit.planning.trials import Outcome, Trials, p_values
 from evalkit.planning.votes import Adaptive, Balanced
 from evalkit_analysis.inference.query import ring_tops
 from evalkit_analysis.inference.rings import Floats
-from evalkit_analysis.inference.shared_pool import CROWDED, least_p
+from evalkit_analysis.inference.shared_pool import least_p
 from evalkit_analysis.inference.verdicts import LEVEL, benjamini_hochberg
 from evalkit_analysis.progress import Progress, silent
 from evalkit_analysis.seeds import generator
@@ -111,9 +111,8 @@ def simulate_power(
     rows: list[Power] = []
     for count in workers:
         for hypothesis in dict.fromkeys(name for name, _ in model.tests):
-            strict = hypothesis != "H4" or model.sharers >= CROWDED
             family = {
-                method: _pooled(outcomes[count, hypothesis, method], strict=strict)
+                method: _pooled(outcomes[count, hypothesis, method])
                 for name, method in model.tests
                 if name == hypothesis and outcomes[count, hypothesis, method]
             }
@@ -127,12 +126,12 @@ def _mirrored(rng: np.random.Generator, halves: int, *shape: int) -> Floats:
     return np.concatenate([noise, -noise])
 
 
-def _pooled(outcomes: Sequence[Outcome], *, strict: bool) -> _Pooled:
+def _pooled(outcomes: Sequence[Outcome]) -> _Pooled:
     lead = np.concatenate([outcome.lead for outcome in outcomes])
     p, own = p_values(outcomes), None
     if parts := [outcome.own_evidence for outcome in outcomes if outcome.own_evidence is not None]:
         own = np.concatenate(parts)
-        p = np.maximum(p, least_p(own[:, None], lead)) if strict else p
+        p = np.maximum(p, least_p(own[:, None], lead))
     return _Pooled(lead, np.concatenate([outcome.exact for outcome in outcomes]), p, own)
 
 

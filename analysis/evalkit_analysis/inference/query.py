@@ -11,7 +11,6 @@ from evalkit_analysis.inference.ballot import Ballot
 from evalkit_analysis.inference.paper import chi_square, pooled_t
 from evalkit_analysis.inference.rings import Floats, Places, places, ring_weights
 from evalkit_analysis.inference.shared_pool import (
-    CROWDED,
     SMALL,
     Own,
     least_p,
@@ -254,9 +253,7 @@ def _contrast(
     if len(picked) == 2 < len(pickers):
         net = ballot.wins - ballot.wins.T
         own = own_contrast(net, ballot.retrieved, ours.place, theirs.place, len(pickers))
-    return Rows(
-        "H4", ours.name, theirs.name, columns, effect, voted, test, tilted, own, len(pickers) >= CROWDED
-    )
+    return Rows("H4", ours.name, theirs.name, columns, effect, voted, test, tilted, own)
 
 
 def _spread(name: str, effect: Effect, prefix: str = "") -> dict[str, Floats]:

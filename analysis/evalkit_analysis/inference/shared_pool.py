@@ -16,10 +16,8 @@ from scipy.special import ndtr
 from evalkit_analysis.inference.rings import Floats, Places, places
 
 EXPLAINED = "Who picked which candidates of the shared pool could explain this effect; p allows for that."
-CROWDED = 4
-"""From this many pickers on, H4's tilt shows in single queries. With three it shows only across queries."""
 SMALL = 5
-"""In a collection under this many times the retrieved, the same goes for the tilt in retrieval."""
+"""In a collection under this many times the retrieved, retrieval's tilt shows in single queries too."""
 
 
 class Own(NamedTuple):

@@ -1,6 +1,5 @@
 """Serve a project's studies, and give its dashboard the same powers as the commands."""
 
-import subprocess
 import sys
 import tempfile
 import threading
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit import batches
+from evalkit.studies.apart import analyze_apart
 from evalkit.studies.freezing import edited_settings
 from evalkit.studies.project import FILE, Project, load_project
 from evalkit.upkeep import dashboard_path
@@ -48,25 +48,9 @@ class _Controls:
     def report(self, study: str) -> str:
         if not _one_report.acquire(blocking=False):
             raise EvalkitError("A report is being made already. Try again when it is done.")
-        # Its own process, so that workers' votes never wait for it.
         try:
             with tempfile.TemporaryDirectory() as out:
-                command = [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "evalkit",
-                    "analyze",
-                    "-f",
-                    str(self.file),
-                    "--out",
-                    out,
-                    "--",
-                    study,
-                ]
-                run = subprocess.run(command, capture_output=True, text=True, check=False)
-                if run.returncode:
-                    raise EvalkitError(run.stderr.strip().removeprefix("Error: "))
+                analyze_apart(study, file=self.file, out=Path(out))
                 return Path(out, "report.html").read_text("utf-8")
         finally:
             _one_report.release()

@@ -1,13 +1,15 @@
 """Draw the pictures, have a simulated crowd vote, write the reports, and open a batch for real people."""
 
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from pathlib import Path
 
 from evalkit.analyzing import analyze
 from evalkit.batches import launch
 from evalkit.demo import faces, scenes
+from evalkit.studies.apart import analyze_apart
 from evalkit.studies.project import FILE
-from evalkit.studies.simulating import simulate
+from evalkit.studies.simulating import Perceive, simulate
 from evalkit.upkeep import status
 from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.progress import Progress, silent
@@ -31,15 +33,19 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
         faces.write_faces(pictures / "faces", seed=0, progress=progress)
         scenes.write_scenes(pictures / "scenes", seed=0, progress=progress)
         (pictures / ".drawn").touch()
-    reports = []
-    for name, state in status(file=file).items():
-        eyes = (
-            scenes.perceive(pictures / "scenes") if name == "pet-swap" else faces.perceive(pictures / "faces")
-        )
-        if state is None:
+    states = status(file=file)
+
+    def vote(name: str, eyes: Perceive) -> Path:
+        if states[name] is None:
             launch(name, file=file, workers=_PLACES, progress=progress)
         simulate(name, file=file, perceive=eyes, progress=progress)
-        out = folder / "reports" / f"{name}-simulated"
-        analyze(name, file=file, simulated=True, out=out, progress=progress)
-        reports.append(out / "report.html")
-    return reports
+        return folder / "reports" / f"{name}-simulated"
+
+    with ThreadPoolExecutor(1) as meanwhile:  # the swap study's report is the slowest by far
+        outs = [vote("pet-swap", scenes.perceive(pictures / "scenes"))]
+        slowest = meanwhile.submit(analyze_apart, "pet-swap", "--simulated", file=file, out=outs[0])
+        for name in "face-search", "face-similarity":
+            outs.append(vote(name, faces.perceive(pictures / "faces")))
+            analyze(name, file=file, simulated=True, out=outs[-1], progress=progress)
+        slowest.result()
+    return [out / "report.html" for out in reversed(outs)]

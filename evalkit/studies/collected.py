@@ -18,6 +18,8 @@ from evalkit_hits.store import reading, studies
 from evalkit_hits.store.database import Store
 from evalkit_hits.wages import pay_in_words
 
+_UNSUBMITTED = "Work that was never submitted to MTurk was excluded."
+
 
 def load_evidence(
     study: str, *, file: str | Path = FILE, simulated: bool | None = None
@@ -69,7 +71,7 @@ def _evidence(store: Store, study: Launched, settings: Study, *, simulated: bool
     pools = [(q.name, item, at < q.retrieved) for q in design.queries for at, item in enumerate(q.pool)]
     text_truth = studies.paper(store, study.id, "text_truth")
     progress = reading.progress(store, study.id)
-    counts = progress.counts
+    counts, recruiters = progress.counts, tuple(dict.fromkeys(batch.recruiter for batch in progress.batches))
     facts = StudyFacts(
         name=study.name,
         task=design.procedure.task,
@@ -82,7 +84,7 @@ def _evidence(store: Store, study: Launched, settings: Study, *, simulated: bool
         consent="\n\n".join(consent_text(design, progress.batches[-1].terms)),
         seed=design.procedure.seed,
         pairs_per_hit=max(map(design.pairs_in, design.strands)),
-        recruiters=tuple(dict.fromkeys(batch.recruiter for batch in progress.batches)),
+        recruiters=recruiters,
         flow={
             "Recruited": sum(counts.values()),
             "Screened out in practice": counts["screened"],
@@ -93,7 +95,7 @@ def _evidence(store: Store, study: Launched, settings: Study, *, simulated: bool
             "Excluded by the quality rules": counts["excluded"],
             "Analysed": counts["counted"],
         },
-        exclusion_rules=rules_in_words(design.procedure.quality),
+        exclusion_rules=rules_in_words(design.procedure.quality) + (_UNSUBMITTED,) * ("mturk" in recruiters),
         pay=pay_in_words(store, study.id),
         launch_settings=studies.paper(store, study.id, "analysis"),
     )

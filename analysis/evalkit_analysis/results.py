@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from evalkit_analysis.audit import Audit, audit
 from evalkit_analysis.canonical import canonical
@@ -179,7 +180,8 @@ def evaluate(evidence: Evidence, settings: AnalysisSettings, *, progress: Progre
         _check_names(evidence.votes, evidence.rankings)
 
     def run(votes: pd.DataFrame, settings: AnalysisSettings, progress: Progress) -> tuple[Inference, Truth]:
-        inference = infer(replace(tested, votes=votes), settings, progress=progress)
+        with threadpool_limits(1):  # more threads only wait for each other on matrices this small
+            inference = infer(replace(tested, votes=votes), settings, progress=progress)
         return inference, establish(replace(ranked, votes=votes), settings, progress=progress)
 
     def again(label: str, done: int, total: int) -> None:

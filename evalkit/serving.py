@@ -12,15 +12,16 @@ from typing import Any
 
 from evalkit import batches
 from evalkit.studies.apart import analyze_apart
-from evalkit.studies.freezing import edited_settings
+from evalkit.studies.freezing import edited_settings, prepare
 from evalkit.studies.project import FILE, Project, load_project
 from evalkit.upkeep import dashboard_path
 from evalkit_analysis.errors import EvalkitError
+from evalkit_hits.records import Launched
 from evalkit_hits.recruiters.address import workers_link
 from evalkit_hits.store.batches import list_batches
-from evalkit_hits.store.studies import find_study
+from evalkit_hits.store.studies import find_study, pictures
 from evalkit_hits.web import app, server
-from evalkit_hits.web.dashboard import Action
+from evalkit_hits.web.dashboard import Action, Draft
 
 _one_report = threading.Lock()
 
@@ -33,6 +34,14 @@ class _Controls:
         with suppress(EvalkitError):  # a file that is being edited must not hide the running studies
             return list(load_project(self.file).entries)
         return []
+
+    def draft(self, study: str) -> Draft:
+        project = load_project(self.file)
+        with project.store() as store:
+            prepared = prepare(project, store, study)
+            source = prepared.source
+            jpegs = pictures(store, source.id) if isinstance(source, Launched) else source.pictures
+        return prepared.design, prepared.study.terms, jpegs
 
     def quote(self, study: str, workers: int | None) -> tuple[Sequence[str], str]:
         quote = batches.quote_launch(study, file=self.file, workers=workers)

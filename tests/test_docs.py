@@ -30,7 +30,9 @@ def demo(tmp_path_factory):
     environment = os.environ | {"PYTHONPATH": str(site)}
     where = [sys.executable, "-c", "import evalkit, evalkit_hits, evalkit_analysis as a; print(a.__file__)"]
     assert str(site) in subprocess.check_output(where, cwd=folder, env=environment, text=True)
-    subprocess.run([sys.executable, "-m", "evalkit", "demo", ".", "--no-serve"], cwd=folder, env=environment, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "evalkit", "demo", ".", "--no-serve"], cwd=folder, env=environment, check=True
+    )
     return folder
 
 
@@ -56,14 +58,18 @@ def test_the_demo_never_overwrites_a_users_studies(cli, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=lambda page: page.name
+)
 def test_every_example_runs(demo, page, tmp_path):
     need(shutil.which("bash"), "bash")
     folder = shutil.copytree(demo, tmp_path / "copy")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, code in EXAMPLE.findall(page.read_text("utf-8")):
         command = ["bash", "-euc", code] if language == "sh" else [sys.executable, "-c", code]
-        run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+        run = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+        )
         assert run.returncode == 0, f"{code}\n{run.stdout}\n{run.stderr}"
 
 

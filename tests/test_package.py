@@ -6,7 +6,7 @@ import pytest
 import evalkit
 from tests.hits.kit import write_study
 
-SHOW_IMPORTS = "import sys; from evalkit.cli import main; main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+SHOW_IMPORTS = "import sys, evalkit.cli; evalkit.cli.main(standalone_mode=False); print(*sys.modules)"
 HEAVY = {"alembic", "boto3", "flask", "httpx", "matplotlib", "numpy", "pandas", "scipy", "sklearn"}
 
 

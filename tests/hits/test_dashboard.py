@@ -23,9 +23,11 @@ def test_workers_and_other_sites_can_reach_none_of_it(file):
     assert page.headers["X-Frame-Options"] == "DENY"
     form_token = re.search(r'name="token" value="(\w+)"', page.text)[1]
     rules = [rule for rule in app.url_map.iter_rules() if rule.endpoint.startswith("dashboard.")]
-    assert len(rules) == 6
+    assert len(rules) == 7
     for rule in rules:
-        path = rule.build({"name": "s", "batch": 1, "action": "close"}, append_unknown=False)[1]
+        path = rule.build(
+            {"name": "s", "batch": 1, "action": "close", "showing": "x", "at": 0}, append_unknown=False
+        )[1]
         method = "POST" if "POST" in rule.methods else "GET"
         assert (
             worker.open(f"{path}?key={token}", method=method, data={"token": form_token}).status_code == 403
@@ -49,6 +51,11 @@ def test_workers_and_other_sites_can_reach_none_of_it(file):
 def test_a_study_runs_from_the_dashboard(file, page, cli):
     with running(file) as server:
         page.goto(server.url + cli("status", "--link", "-f", file).strip())
+        page.click("text=Preview")
+        page.click("#start")
+        press_through(page, 5)
+        assert evalkit.status(file=file) == {"s": None}
+        page.go_back()
         page.click("text=Launch…")
         page.click("text=Confirm and launch")
         page.click("text=Preview")

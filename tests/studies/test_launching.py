@@ -1,5 +1,7 @@
 """Pools, freezing, and keeping simulated votes apart."""
 
+from functools import partial
+
 import pandas as pd
 import pytest
 import yaml
@@ -162,3 +164,22 @@ def test_a_tie_that_runs_past_the_kept_ranks_is_kept_whole(tmp_path):
     (tmp_path / "rankings.csv").write_text("query,method,item,score\n" + "".join(rows))
     evalkit.simulate("s", file=file)
     assert load_evidence("s", file=file)[0].rankings["score"].sum() == 149
+
+
+def test_an_interrupted_command_leaves_the_earlier_state_whole(tmp_path):
+    def interrupt(at, label, done, total):
+        if done == 2 and label.startswith(at):
+            raise KeyboardInterrupt
+
+    file = write_study(tmp_path, workers=3, pairs=10, analysis={"resamples": 20})
+    evalkit.simulate("s", file=file)
+    evalkit.analyze("s", file=file)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    for at, command in (
+        ("Simulating", evalkit.simulate),
+        ("Figures", evalkit.analyze),
+        ("Resizing", evalkit.launch),
+    ):
+        with pytest.raises(KeyboardInterrupt):
+            command("s", file=file, progress=partial(interrupt, at))
+        assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before

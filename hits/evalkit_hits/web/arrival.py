@@ -27,9 +27,9 @@ _NO_STUDY = "There is no study at this address. Check the link that you were giv
 _CACHED_IMAGES = 4096
 
 
-def hit_page(study: Launched, terms: Terms, state: dict[str, Any]) -> str:
+def hit_page(study: Launched, terms: Terms, state: dict[str, Any], *, images: str | None = None) -> str:
     """Render the page that runs a HIT from ``state``. Without a token in it, the page stores nothing."""
-    state |= {"images": f"{terms.cdn.rstrip('/')}/i/"}
+    state |= {"images": images or f"{terms.cdn.rstrip('/')}/i/"}
     return render_template("hit.html", design=study.design, terms=terms, state=state)
 
 

@@ -1,7 +1,8 @@
 """The researcher's pages, behind the database's dashboard key."""
 
 import hmac
-from collections.abc import Sequence
+import secrets
+from collections.abc import Mapping, Sequence
 from typing import Literal, Protocol
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
@@ -11,8 +12,10 @@ from werkzeug.exceptions import BadRequest, Forbidden, NotFound
 from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.seeds import generator
 from evalkit_hits.consent import consent_text
+from evalkit_hits.design import Design
 from evalkit_hits.pairs import deal_lists, deal_pairs
 from evalkit_hits.records import Launched
+from evalkit_hits.settings import Terms
 from evalkit_hits.status import BATCH_COLUMNS, WORKER_COLUMNS, study_status, worker_rows
 from evalkit_hits.store import studies
 from evalkit_hits.store.assignments import as_trials
@@ -23,6 +26,8 @@ from evalkit_hits.web.arrival import hit_page
 from evalkit_hits.web.screens import screens
 
 Action = Literal["pause", "resume", "close"]
+Draft = tuple[Design, Terms, Mapping[str, bytes]]
+"""A design with its terms and its JPEGs by item."""
 _COOKIE = "evalkit_dashboard"
 _PAGE = 50
 
@@ -32,6 +37,9 @@ class Controls(Protocol):
 
     def names(self) -> Sequence[str]:
         """List the studies that could be launched."""
+
+    def draft(self, study: str) -> Draft:
+        """Build a study that is not launched, storing nothing."""
 
     def quote(self, study: str, workers: int | None) -> tuple[Sequence[str], str]:
         """Say what a launch would do, with a seal that confirms just that; none if it would do nothing."""
@@ -51,6 +59,7 @@ def dashboard_pages(store: Store, controls: Controls) -> Blueprint:
     pages = Blueprint("dashboard", __name__, url_prefix="/admin")
     key, rate = store.keys["dashboard"], limits.RateLimit(limits.PER_ADDRESS, store.clock)
     ticket, form_token = (hmac.digest(key.encode(), use, "sha256").hex() for use in (b"cookie", b"form"))
+    drafts: dict[str, Draft] = {}
 
     def matches(given: str | None, secret: str) -> bool:
         return hmac.compare_digest((given or "").encode(), secret.encode())
@@ -109,11 +118,15 @@ def dashboard_pages(store: Store, controls: Controls) -> Blueprint:
 
     @pages.get("/s/<name>/preview")
     def preview(name: str) -> str:
-        study = launched(name)
+        study, images = studies.find_study(store, name), None
+        opened = list_batches(store, study.id) if study else []
+        if study and opened:
+            terms = opened[-1].terms
+        else:
+            drafts[name] = draft, terms, pictures = controls.draft(name)
+            study = Launched(0, name, "", draft, {item: str(at) for at, item in enumerate(pictures)})
+            images = f"{request.path}/{secrets.token_hex(4)}/"  # new, as the files may have changed
         design, strand, rng = study.design, study.design.strands[0], generator(0, "preview")
-        terms = next((batch.terms for batch in reversed(list_batches(store, study.id))), None)
-        if terms is None:
-            raise NotFound("That study has no batch yet.")
         if "consent" in request.args:
             form = {"design": design, "terms": terms, "consent": consent_text(design, terms)}
             return render_template("consent.html", preview=True, **form)
@@ -123,8 +136,18 @@ def dashboard_pages(store: Store, controls: Controls) -> Blueprint:
             else deal_lists(len(design.queries), len(design.methods), rng)
         )
         shown = screens(study, as_trials(design, strand, next(dealer).tolist()))
-        return hit_page(
-            study, terms, {"reference": "preview", "total": len(shown), "answered": [], "screens": shown}
+        state = {"reference": "preview", "total": len(shown), "answered": [], "screens": shown}
+        return hit_page(study, terms, state, images=images)
+
+    @pages.get("/s/<name>/preview/<showing>/<int:at>.jpg")
+    def draft_image(name: str, showing: str, at: int) -> Response:
+        if name not in drafts:  # another server showed the page
+            drafts[name] = controls.draft(name)
+        pictures = list(drafts[name][2].values())
+        if at >= len(pictures):
+            raise NotFound("There is no such image.")
+        return Response(
+            pictures[at], content_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
         )
 
     @pages.post("/s/<name>/launch")

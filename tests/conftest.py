@@ -18,6 +18,11 @@ os.environ.update(
 )
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest file first, so that it runs beside the others."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
 @pytest.fixture(scope="session")
 def data():
     need(DATA.is_dir(), "the public data sets in ../shared/data")
@@ -36,7 +41,7 @@ def cli():
     return run
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # Playwright holds an event loop, which would block other modules' asyncio
 def browser():
     need(CHROMIUM, "Chromium on the PATH, or in EVALKIT_CHROMIUM")
     with chromium() as started:

@@ -40,7 +40,7 @@ def run(*, quick: bool) -> Iterator[Comparison]:
             sizes.append({command.split()[0]: timed(study.parent, command) for command in STUDY})
         small, large = sizes
         yield lower("status", small["status"], 1, unit="s")
-        for name in small:
+        for name in (name for name in small if name != "analyze"):  # `report` times that
             yield lower(
                 f"{name}: 120,000 votes, beside 1.2 million",
                 small[name],

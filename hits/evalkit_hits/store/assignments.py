@@ -19,7 +19,6 @@ from evalkit_hits.store.database import Store
 from evalkit_hits.store.schema import assignments, batches, hits, identities, votes
 from evalkit_hits.store.states import (
     change,
-    expire_holds,
     give_hit,
     lapse_overdue,
     move,
@@ -82,7 +81,6 @@ def _next_hit(
 
 def standing(store: Store, batch: Batch, visitor: Visitor) -> tuple[Assignment | None, bool]:
     """Return a visitor's current assignment, if any, and whether a new HIT could be theirs."""
-    expire_holds(store, batch.study_id)
     with store.reading() as connection:
         rows = _rows(connection, batch, visitor)
         batch = read_batches(connection, batch.study_id)[batch.number - 1]

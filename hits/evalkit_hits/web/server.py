@@ -1,5 +1,6 @@
 """Run the site under Granian, a production WSGI server."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -57,7 +58,9 @@ def _load(make_app: Callable[[], Any]) -> Any:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    return make_app()
+    app = make_app()
+    gc.freeze()  # or each full collection would hold up votes while it walks every imported module
+    return app
 
 
 def _end_with_parent() -> None:

@@ -31,7 +31,16 @@ class Tokens:
 
     def issue(self, assignment: Assignment) -> str:
         """Return a token for this assignment."""
-        return self._signed(assignment, int(self._store.clock()) + LIFETIME)
+        expires = int(self._store.clock()) + LIFETIME
+        token = self._signed(assignment, expires)
+        self._remember(token, assignment, expires)
+        return token
+
+    def _remember(self, token: str, assignment: Assignment, expires: int) -> tuple[Assignment, int]:
+        if len(self._checked) >= _REMEMBERED:
+            self._checked.clear()
+        self._checked[token] = assignment, expires
+        return assignment, expires
 
     def holder(self, token: str, *, fresh: bool = False) -> Assignment:
         """Return a token's assignment as last seen or, with ``fresh``, as it stands in the store."""
@@ -39,9 +48,7 @@ class Tokens:
         if known is None and (parts := _SHAPE.fullmatch(token)):
             assignment, expires = find_assignment(self._store, int(parts[1])), int(parts[2])
             if assignment and hmac.compare_digest(token, self._signed(assignment, expires)):
-                if len(self._checked) >= _REMEMBERED:
-                    self._checked.clear()
-                known = self._checked[token] = assignment, expires
+                known = self._remember(token, assignment, expires)
         if known is None or known[1] < self._store.clock():
             raise Forbidden("This page is no longer valid. Reload it to carry on.")
         return known[0]

@@ -6,6 +6,17 @@ from itertools import combinations, count
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evalkit_hits.design import Design
+
+
+def deal(
+    design: Design, strand: str, rng: np.random.Generator, *, earlier: Sequence[ArrayLike] = ()
+) -> Iterator[NDArray[np.intp]]:
+    """Yield one strand's HITs: pairs from a query's pool or, in a search study, pairs of lists."""
+    if strand:
+        return deal_pairs(len(design.by_name[strand].pool), design.procedure.pairs, rng, earlier=earlier)
+    return deal_lists(len(design.queries), len(design.methods), rng, earlier=earlier)
+
 
 def deal_pairs(
     size: int, per_hit: int, rng: np.random.Generator, *, earlier: Sequence[ArrayLike] = ()

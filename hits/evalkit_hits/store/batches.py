@@ -116,7 +116,7 @@ def shortfall(store: Store, study: Launched, *, workers: int = 0) -> int:
 def add_hits(connection: Connection, study: Launched, workers: int) -> None:
     """Deal the HITs that bring the study to ``workers`` a query. An adaptive HIT starts with no pairs."""
     from evalkit_analysis.seeds import generator
-    from evalkit_hits.pairs import deal_lists, deal_pairs
+    from evalkit_hits.pairs import deal
 
     design, procedure = study.design, study.design.procedure
     added = 0
@@ -130,11 +130,7 @@ def add_hits(connection: Connection, study: Launched, workers: int) -> None:
             )
             earlier = connection.scalars(so_far).all()
             rng = generator(procedure.seed, "pairs", strand, numbers.start)
-            dealer = (
-                deal_pairs(len(design.by_name[strand].pool), procedure.pairs, rng, earlier=earlier)
-                if strand
-                else deal_lists(len(design.queries), len(design.methods), rng, earlier=earlier)
-            )
+            dealer = deal(design, strand, rng, earlier=earlier)
             dealt = [hit.tolist() for hit in islice(dealer, len(numbers))]
         connection.execute(
             hits.insert().values(study_id=study.id, strand=strand, state="open"),

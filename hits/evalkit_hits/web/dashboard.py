@@ -13,7 +13,7 @@ from evalkit_analysis.errors import EvalkitError
 from evalkit_analysis.seeds import generator
 from evalkit_hits.consent import consent_text
 from evalkit_hits.design import Design
-from evalkit_hits.pairs import deal_lists, deal_pairs
+from evalkit_hits.pairs import deal
 from evalkit_hits.records import Launched
 from evalkit_hits.settings import Terms
 from evalkit_hits.status import BATCH_COLUMNS, WORKER_COLUMNS, study_status, worker_rows
@@ -130,12 +130,7 @@ def dashboard_pages(store: Store, controls: Controls) -> Blueprint:
         if "consent" in request.args:
             form = {"design": design, "terms": terms, "consent": consent_text(design, terms)}
             return render_template("consent.html", preview=True, **form)
-        dealer = (
-            deal_pairs(len(design.by_name[strand].pool), design.procedure.pairs, rng)
-            if strand
-            else deal_lists(len(design.queries), len(design.methods), rng)
-        )
-        shown = screens(study, as_trials(design, strand, next(dealer).tolist()))
+        shown = screens(study, as_trials(design, strand, next(deal(design, strand, rng)).tolist()))
         state = {"reference": "preview", "total": len(shown), "answered": [], "screens": shown}
         return hit_page(study, terms, state, images=images)
 

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import Comparison, higher, lower
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.ndcg import gains, ndcg
-from evalkit_analysis.pair_counts import win_matrix
 from evalkit_analysis.simulated_crowd import draw_workers
-from evalkit_analysis.truth.fit import ranking_svm
+from evalkit_analysis.statistics.fit import ranking_svm
+from evalkit_analysis.statistics.pair_counts import win_matrix
 from evalkit_hits.pools import draw_pool, nearest
 from tests.support.growing import balanced_round, follow_up_round, wins_of
 from tests.support.paths import DATA

@@ -9,11 +9,11 @@ import pytest
 from scipy import stats
 
 import evalkit
-from evalkit_analysis.inference.looks import head_to_head_allowance
-from evalkit_analysis.inference.rings import places
-from evalkit_analysis.inference.shared_pool import directional_p, stratified_order_z
-from evalkit_analysis.inference.side_bias_test import side_bias_test
-from evalkit_analysis.inference.verdicts import judge
+from evalkit_analysis.diagnostics.side_bias_test import side_bias_test
+from evalkit_analysis.pooled.inference.rings import places
+from evalkit_analysis.pooled.inference.shared_pool import directional_p, stratified_order_z
+from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
+from evalkit_analysis.statistics.verdicts import judge
 from tests.support.paths import ROOT
 
 PAGE = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("statistics.md", "pools.md"))
@@ -154,7 +154,7 @@ def test_side_bias():
 
 
 def test_an_early_look():
-    (p,) = judge([0.0002], [1], allowance=head_to_head_allowance(0.5))["p"]
+    (p,) = judge([0.0002], [1], alpha_spent=head_to_head_alpha_spent(0.5))["p"]
     says(f"p of 0.0002 is reported as {p:.3f}.")
 
 

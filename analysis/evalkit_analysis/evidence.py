@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from evalkit_analysis.contests import Contests, contests_of
+from evalkit_analysis.head_to_head.contests import Contests, contests_of
 from evalkit_analysis.settings import Compared
 from evalkit_analysis.tally import Tally, tallies
 

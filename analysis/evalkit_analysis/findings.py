@@ -13,12 +13,12 @@ from evalkit_analysis.diagnostics.audit import Audit, audit
 from evalkit_analysis.diagnostics.coverage import refuse_unrelated, shortfalls, voted_items
 from evalkit_analysis.diagnostics.exclusions import Exclusions, compare_exclusions
 from evalkit_analysis.evidence import Evidence, StudyFacts
-from evalkit_analysis.inference.run import Inference, infer
-from evalkit_analysis.leaderboard.board import Leaderboard, rank_methods
-from evalkit_analysis.leaderboard.forced_choice import forced_choice
+from evalkit_analysis.forced_choice import forced_choice
+from evalkit_analysis.head_to_head.leaderboard import Leaderboard, rank_methods
+from evalkit_analysis.pooled.inference.run import Inference, infer
+from evalkit_analysis.pooled.truth.run import Truth, establish
 from evalkit_analysis.rounds import one_round
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth.run import Truth, establish
 
 _ALWAYS = ("agreement", "rings", "contrasts", "retrieval", "preference", "ground_truth", "ndcg")
 

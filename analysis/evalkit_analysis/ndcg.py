@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from evalkit_analysis.base.arrays import Floats, Indices
+
 _BLOCK = 1 << 15  # cells handled at a time, to stay in cache
 
 

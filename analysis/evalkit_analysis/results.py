@@ -9,6 +9,7 @@ import pandas as pd
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import Findings, find
+from evalkit_analysis.pooled.truth.scoring import Scores
 from evalkit_analysis.report.conclusions import all_statements
 from evalkit_analysis.report.ndcg_sentences import (
     ndcg_statements,
@@ -19,7 +20,6 @@ from evalkit_analysis.report.notes import all_notes, score_notes, shortfall_sent
 from evalkit_analysis.report.summary import Summary, summarise
 from evalkit_analysis.report.tables import ReportTable, means_table
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth.scoring import Scores
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evalkit_analysis.base.categories import alike
-from evalkit_analysis.pair_counts import PairCounts, count_pairs
+from evalkit_analysis.base.arrays import Floats, Indices
+from evalkit_analysis.base.categories import alike, coded
+from evalkit_analysis.statistics.pair_counts import PairCounts, count_pairs
+
+LEFT_SHARE = {"left": 1.0, "tie": 0.5, "right": 0.0}
 
 
 @dataclass(frozen=True)
@@ -28,27 +31,27 @@ class Tally:
     """
 
     items: NDArray[np.object_]
-    left: NDArray[np.intp]
-    right: NDArray[np.intp]
-    outcome: NDArray[np.float64]
+    left: Indices
+    right: Indices
+    outcome: Floats
     workers: NDArray[np.object_]
-    worker: NDArray[np.intp]
+    worker: Indices
     pairs: PairCounts
-    pair: NDArray[np.intp]
+    pair: Indices
 
     @property
-    def first_share(self) -> NDArray[np.float64]:
+    def first_share(self) -> Floats:
         """Each vote's share for the first item of its pair."""
         return np.where(self.left < self.right, self.outcome, 1 - self.outcome)
 
 
 def tally_of(
     items: NDArray[np.object_],
-    left: NDArray[np.intp],
-    right: NDArray[np.intp],
-    outcome: NDArray[np.float64],
+    left: Indices,
+    right: Indices,
+    outcome: Floats,
     workers: NDArray[np.object_],
-    worker: NDArray[np.intp],
+    worker: Indices,
 ) -> Tally:
     """Count one query's coded votes."""
     return Tally(items, left, right, outcome, workers, worker, *count_pairs(left, right, outcome, len(items)))
@@ -59,7 +62,7 @@ def tallies(votes: pd.DataFrame) -> dict[str, Tally]:
     votes = votes[~alike(votes["left"], votes["right"])]  # an item against itself orders nothing
     sides, items = _codes(pd.concat([votes["left"], votes["right"]], ignore_index=True))
     left, right = np.split(sides, 2)
-    outcome = (votes["winner"] == "left").to_numpy(float) + (votes["winner"] == "tie").to_numpy(float) / 2
+    outcome = left_shares(votes)
     ids = votes["worker"].fillna("") if "worker" in votes else pd.Series("", votes.index)
     worker, workers = _codes(ids)
     found = {}
@@ -72,6 +75,12 @@ def tallies(votes: pd.DataFrame) -> dict[str, Tally]:
     return found
 
 
-def _codes(names: pd.Series) -> tuple[NDArray[np.intp], NDArray[np.object_]]:
+def _codes(names: pd.Series) -> tuple[Indices, NDArray[np.object_]]:
     codes, distinct = pd.factorize(names.astype("str"), sort=True)
     return codes, distinct.to_numpy(object)
+
+
+def left_shares(votes: pd.DataFrame) -> Floats:
+    """Return the left side's share of each vote: 1, 0, or 0.5 for a tie."""
+    codes, answers = coded(votes["winner"])
+    return np.array([LEFT_SHARE.get(answer, np.nan) for answer in answers]).take(codes)

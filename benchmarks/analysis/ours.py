@@ -4,11 +4,11 @@ import numpy as np
 
 from benchmarks.analysis.inputs import KS, graded, serve, votes
 from evalkit_analysis.ndcg import ndcg
-from evalkit_analysis.pair_counts import win_matrix
+from evalkit_analysis.pooled.truth.resample import bootstrap, voters_of
+from evalkit_analysis.statistics.fit import bradley_terry, fit, ranking_svm
+from evalkit_analysis.statistics.models import bradley_terry_model
+from evalkit_analysis.statistics.pair_counts import win_matrix
 from evalkit_analysis.tally import tally_of
-from evalkit_analysis.truth.fit import bradley_terry, fit, ranking_svm
-from evalkit_analysis.truth.models import bradley_terry_model
-from evalkit_analysis.truth.resample import bootstrap, voters_of
 
 
 def strengths(groups):

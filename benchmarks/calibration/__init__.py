@@ -14,7 +14,7 @@ from benchmarks.calibration import cases, crowds, head_to_head, planning, rounds
 from benchmarks.calibration.cases import COVERAGE, FALSE, POWER, Result
 from benchmarks.measure import Comparison, higher, lower
 from evalkit_analysis.base.seeds import generator
-from evalkit_analysis.inference.verdicts import LEVEL
+from evalkit_analysis.statistics.verdicts import LEVEL
 from tests.support.paths import DATA
 
 # Each case, its number of studies, and how many of those also have their queries tested one by one.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.calibration.cases import COVERAGE, FALSE, Result
-from evalkit_analysis.inference.measure import measure
+from evalkit_analysis.pooled.inference.measure import measure
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.uneven_crowds import CROWDS, ITEMS, leaning_preference, leaning_study
 

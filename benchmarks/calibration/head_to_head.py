@@ -9,14 +9,14 @@ from scipy.special import ndtri
 
 from benchmarks.measure import Comparison, higher, lower
 from evalkit_analysis.base.seeds import generator
-from evalkit_analysis.contests import Clusters
-from evalkit_analysis.inference.looks import head_to_head_allowance, pooled_allowance
-from evalkit_analysis.inference.measure import measure
-from evalkit_analysis.inference.preference_test import preference_test
-from evalkit_analysis.inference.proportion import proportions
-from evalkit_analysis.inference.verdicts import LEVEL, benjamini_hochberg
-from evalkit_analysis.leaderboard.scores import standings
+from evalkit_analysis.head_to_head.preference import preference_test
+from evalkit_analysis.head_to_head.scores import standings
+from evalkit_analysis.pooled.inference.measure import measure
 from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.statistics.corrections import benjamini_hochberg
+from evalkit_analysis.statistics.looks import head_to_head_alpha_spent, pooled_alpha_spent
+from evalkit_analysis.statistics.proportions import proportions
+from evalkit_analysis.statistics.verdicts import LEVEL
 from tests.support.head_to_head import Contest
 from tests.support.simulated_studies import noisy, pair_study
 
@@ -114,24 +114,20 @@ def _intervals(contest, rng):
 def _looks(contest, rng):
     """Say whether any look at equal methods gives a verdict, up to three times the planned size."""
     whole, sizes = contest.contests(rng), np.arange(1, contest.hits + 1) / _PLAN
-    pairs, allowance = len(whole.pairs.first), head_to_head_allowance(sizes)
+    pairs, alpha_spent = len(whole.pairs.first), head_to_head_alpha_spent(sizes)
     # No p is less than that of independent votes, so a look where that is far from a verdict needs no test.
     leads = (2 * whole.won - 1)[:, None] * (whole.pair[:, None] == np.arange(pairs))
     by_hit = leads.reshape(contest.hits, contest.per_hit, pairs)
     lead, decisive = by_hit.sum(axis=1).cumsum(axis=0), abs(by_hit).sum(axis=1).cumsum(axis=0)
     z = (abs(lead) / np.sqrt(np.maximum(decisive, 1))).max(axis=1)
-    looks = np.flatnonzero(z > -0.9 * ndtri(LEVEL * allowance / 2))
+    looks = np.flatnonzero(z > -0.9 * ndtri(LEVEL * alpha_spent / 2))
     if not len(looks):
         return False
     # The other looks are tested in one call, each as further pairs with their own copy of the votes.
     look, vote = np.nonzero(np.arange(len(leads)) < (looks[:, None] + 1) * contest.per_hit)
-    clusters = Clusters(
-        *(None if each is None else each[..., vote] for each in vars(whole.clusters).values())
-    )
-    _, found = proportions(
-        look * pairs + whole.pair[vote], whole.won[vote], clusters, size=len(looks) * pairs
-    )
-    p = found.p.reshape(-1, pairs) / allowance[looks, None]
+    factors = [factor.among(vote) for factor in whole.factors]
+    _, found = proportions(look * pairs + whole.pair[vote], whole.won[vote], factors, size=len(looks) * pairs)
+    p = found.p.reshape(-1, pairs) / alpha_spent[looks, None]
     return any(benjamini_hochberg(np.minimum(each, 1)).min() <= LEVEL for each in p if each.min() <= LEVEL)
 
 
@@ -143,7 +139,7 @@ def _power(contest, rng):
 def _pooled_looks(rng):
     """Say whether any look passes the level: (hypothesis, unguarded or guarded, across and each query)."""
     hits, per_hit, settings = 3 * _POOLED_PLAN, 40, AnalysisSettings(rings=(16,))
-    allowance = np.array([[1, pooled_allowance(done / _POOLED_PLAN)] for done in range(1, hits + 1)])
+    alpha_spent = np.array([[1, pooled_alpha_spent(done / _POOLED_PLAN)] for done in range(1, hits + 1)])
     wrong = []
     for methods, keys in (
         (noisy(a=np.inf), [("H2/H3", "a", ""), ("retrieval", "a", "")]),
@@ -159,5 +155,5 @@ def _pooled_looks(rng):
                     for key in keys
                 ]
             )
-        wrong += list((np.array(looks)[:, :, None] / allowance[:, None, :, None] <= LEVEL).any(axis=0))
+        wrong += list((np.array(looks)[:, :, None] / alpha_spent[:, None, :, None] <= LEVEL).any(axis=0))
     return wrong

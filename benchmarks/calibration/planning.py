@@ -13,13 +13,13 @@ from benchmarks.measure import Comparison, lower
 from evalkit import plan_study
 from evalkit_analysis.base.progress import silent
 from evalkit_analysis.base.seeds import generator
-from evalkit_analysis.contests import contests_of
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.measure import measure
-from evalkit_analysis.inference.preference_test import preference_test
-from evalkit_analysis.inference.tables import family_table, no_effect
-from evalkit_analysis.inference.verdicts import LEVEL, benjamini_hochberg
+from evalkit_analysis.head_to_head.contests import contests_of
+from evalkit_analysis.head_to_head.preference import preference_test
+from evalkit_analysis.pooled.inference.measure import measure
+from evalkit_analysis.pooled.inference.tables import family_table, no_effect
 from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.statistics.verdicts import LEVEL, benjamini_hochberg
 from tests.support.planned_studies import blank_study, dealt_contests, preferred, voted, write_study
 
 _ALIKE = {"base": 0.5, "new": 0.5}

@@ -3,9 +3,9 @@
 import numpy as np
 
 from benchmarks.calibration.cases import FALSE, WEAK, Result
-from evalkit_analysis.inference.run import infer
+from evalkit_analysis.pooled.inference.run import infer
+from evalkit_analysis.pooled.truth.run import establish
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth.run import establish
 from tests.support.growing import extended_contest, extended_study
 
 CROWDS = {"sloppier": 0.4, "sharper": 2.5}

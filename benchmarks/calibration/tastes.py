@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.calibration.cases import COVERAGE, FALSE, POWER, WEAK, Result
+from evalkit_analysis.pooled.truth.run import establish
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth.run import establish
 from tests.support.worker_tastes import leaning_study
 
 _NO_INTERVALS = AnalysisSettings(resamples=20)  # the comparison over queries uses no bootstrap

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import Comparison, higher, lower, median_seconds
 from benchmarks.sampling.cases import BUDGETS, REPLAYED, STEP, STOP_AT, replayed, simulated
-from evalkit_analysis.pair_counts import win_matrix
+from evalkit_analysis.statistics.pair_counts import win_matrix
 from evalkit_hits.adaptive import choose_pairs
 from tests.support.paths import DATA
 

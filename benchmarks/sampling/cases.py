@@ -11,13 +11,13 @@ from benchmarks.sampling.asap import Asap
 from benchmarks.sampling.collecting import SIZE, collect, first
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.ndcg import gains, ndcg
-from evalkit_analysis.pair_counts import pairs_of_matrix, win_matrix
+from evalkit_analysis.pooled.truth.crowd_ranking import rank_by_votes
+from evalkit_analysis.pooled.truth.resample import half_width
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.simulated_crowd import draw_workers
-from evalkit_analysis.truth.crowd_ranking import rank_by_votes
-from evalkit_analysis.truth.fit import fit, ranking_svm
-from evalkit_analysis.truth.models import svm_model
-from evalkit_analysis.truth.resample import reach
+from evalkit_analysis.statistics.fit import fit, ranking_svm
+from evalkit_analysis.statistics.models import svm_model
+from evalkit_analysis.statistics.pair_counts import pairs_of_matrix, win_matrix
 from evalkit_hits.adaptive import expected_ndcg
 from tests.support.paths import DATA
 
@@ -91,4 +91,4 @@ def _coverage(tally, strength, methods, adaptive):
     every = np.vstack([gains(strength), found.gain, gains(found.fits)])
     scores = np.array([ndcg(every, np.broadcast_to(method, every.shape), [10])[:, 0] for method in methods])
     real, estimate, resampled = scores[:, 0], scores[:, 1], scores[:, 2:].T
-    return held.mean(), (np.abs(real - estimate) <= reach(resampled, estimate)).mean()
+    return held.mean(), (np.abs(real - estimate) <= half_width(resampled, estimate)).mean()

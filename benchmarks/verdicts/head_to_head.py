@@ -8,9 +8,9 @@ import pandas as pd
 
 from benchmarks.verdicts.worlds import METHODS, World
 from evalkit_analysis.evidence import Evidence, StudyFacts
-from evalkit_analysis.inference.preference_test import preference_test
-from evalkit_analysis.inference.verdicts import COMPARED
+from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.simulated_crowd import draw_workers
+from evalkit_analysis.statistics.verdicts import COMPARED
 from evalkit_hits.design import Design, Query
 from evalkit_hits.ranked import RankedQuery
 from evalkit_hits.settings import Procedure

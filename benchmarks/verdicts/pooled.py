@@ -7,13 +7,13 @@ import pandas as pd
 
 from benchmarks.verdicts.worlds import METHODS, World
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.verdicts import COMPARED
+from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS, compare
+from evalkit_analysis.pooled.truth.evaluation import Evaluation, evaluate_rankings
+from evalkit_analysis.pooled.truth.ranked_lists import Rankings
+from evalkit_analysis.pooled.truth.run import establish
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.simulated_crowd import draw_workers
-from evalkit_analysis.truth.comparing import HEADLINE, KS, compare
-from evalkit_analysis.truth.evaluation import Evaluation, evaluate_rankings
-from evalkit_analysis.truth.ranked_lists import Rankings
-from evalkit_analysis.truth.run import establish
+from evalkit_analysis.statistics.verdicts import COMPARED
 from evalkit_hits.pairs import deal_pairs
 from evalkit_hits.settings import Procedure
 from evalkit_hits.tasks.similarity import Similarity

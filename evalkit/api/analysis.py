@@ -20,11 +20,11 @@ from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.diagnostics.coverage import shortfalls
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import unused_inputs
+from evalkit_analysis.pooled.truth.comparing import KS
+from evalkit_analysis.pooled.truth.run import establish
+from evalkit_analysis.pooled.truth.scoring import score_rankings
 from evalkit_analysis.results import Results, ScoreResults, evaluate
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth.comparing import KS
-from evalkit_analysis.truth.run import establish
-from evalkit_analysis.truth.scoring import score_rankings
 from evalkit_hits.settings import TaskName
 from evalkit_hits.tasks import task_named
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evalkit.attributes import defaults, weibull
-from evalkit.attributes.logspace import Floats, log
+from evalkit.attributes.logspace import log
 from evalkit.attributes.weibull import Weibull, fit_weibull
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
 
 Scores = NDArray[np.floating[Any]]

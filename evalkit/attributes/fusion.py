@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from evalkit.attributes import ordering, weibull
 from evalkit.attributes.calibration import Calibration, Scores
 from evalkit.attributes.gaussian import Labels, gaussian_terms, read_labels
-from evalkit.attributes.logspace import Floats, Parts
+from evalkit.attributes.logspace import Parts
 from evalkit.attributes.query import Clause, Query, describe, parse_query
 from evalkit.attributes.results import Matches, check_top, named
 from evalkit.attributes.sketch import Sketch
 from evalkit.attributes.space import Space
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
 
 if TYPE_CHECKING:  # pandas is slow to import, and a search needs none

@@ -9,10 +9,11 @@ import numpy as np
 
 from evalkit.attributes import ordering
 from evalkit.attributes.calibration import Scores
-from evalkit.attributes.logspace import Floats, Parts, log
+from evalkit.attributes.logspace import Parts, log
 from evalkit.attributes.query import Clause, find_attribute, readable
 from evalkit.attributes.sketch import Sketch
 from evalkit.attributes.space import Space
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError, some
 
 if TYPE_CHECKING:  # pandas is slow to import, and a search needs none

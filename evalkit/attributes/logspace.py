@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from evalkit_analysis.base.arrays import Floats
 
 _LEAST = np.finfo(np.float64).min
 

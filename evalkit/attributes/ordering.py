@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalkit.attributes.calibration import Scores
-from evalkit.attributes.logspace import Floats, Parts, log, log_sum, sum_key
+from evalkit.attributes.logspace import Parts, log, log_sum, sum_key
 from evalkit.attributes.sketch import Sketch
+from evalkit_analysis.base.arrays import Floats
 
 Rows = NDArray[np.intp]
 

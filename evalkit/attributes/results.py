@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from evalkit.attributes.items import Items
-from evalkit.attributes.logspace import Floats
 from evalkit.attributes.ordering import Rows
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
 
 

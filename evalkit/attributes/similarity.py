@@ -10,12 +10,13 @@ import numpy as np
 from evalkit.attributes import defaults, ordering, weibull
 from evalkit.attributes.calibration import MIN_TAIL, Calibration, Scores
 from evalkit.attributes.fusion import within_bounds
-from evalkit.attributes.logspace import Floats, Parts, log, log_difference
+from evalkit.attributes.logspace import Parts, log, log_difference
 from evalkit.attributes.query import Clause, Query, describe, find_attribute, name_key, parse_query, readable
 from evalkit.attributes.results import Matches, check_top, named
 from evalkit.attributes.sketch import Sketch
 from evalkit.attributes.space import Space
 from evalkit.attributes.weibull import Weibull, fit_weibull
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
 
 Measure = Literal["calibrated", "l1"]

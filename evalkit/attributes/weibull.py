@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalkit.attributes.logspace import Floats, log
+from evalkit.attributes.logspace import log
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
 
 _STEEP = 600.0  # exp overflows soon after
@@ -31,7 +32,7 @@ class Weibull:
 
 def log_survival(log_hazard: Floats) -> Floats:
     """Return log(1 − F). Below −1e260 it falls more slowly than the truth, to stay finite and in order."""
-    return np.exp(np.minimum(log_hazard, _STEEP)) * np.minimum(_STEEP - 1 - log_hazard, -1.0)
+    return np.asarray(np.exp(np.minimum(log_hazard, _STEEP)) * np.minimum(_STEEP - 1 - log_hazard, -1.0))
 
 
 def log_cdf(log_hazard: Floats) -> Floats:

@@ -22,9 +22,9 @@ from evalkit.files.rankings import read_queries, read_rankings
 from evalkit.files.table import TableSource, listed, name_of
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import png, thumbnail
-from evalkit_analysis.contests import MOST_METHODS
 from evalkit_analysis.diagnostics.coverage import voted_items
 from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.head_to_head.contests import MOST_METHODS
 from evalkit_analysis.settings import Compared
 
 _VOTES = "the votes"

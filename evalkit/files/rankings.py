@@ -12,8 +12,8 @@ from evalkit.files import trec
 from evalkit.files.header import is_number, key
 from evalkit.files.table import Table, TableSource, listed, name_of, read_table
 from evalkit_analysis.base.errors import EvalkitError, some
-from evalkit_analysis.truth.crowd_columns import crowd_columns, from_votes
-from evalkit_analysis.truth.qrels import qrels_rows, qrels_text
+from evalkit_analysis.pooled.truth.crowd_columns import crowd_columns, from_votes
+from evalkit_analysis.pooled.truth.qrels import qrels_rows, qrels_text
 
 ONE_QUERY = "all"
 """The query of a table that has no ``query`` column."""

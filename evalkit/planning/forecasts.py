@@ -18,9 +18,9 @@ from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.pickers import Pickers
-from evalkit_analysis.inference.rings import ring_tops, tops_within
-from evalkit_analysis.inference.verdicts import method_pairs
+from evalkit_analysis.pooled.inference.pickers import Pickers
+from evalkit_analysis.pooled.inference.rings import ring_tops, tops_within
+from evalkit_analysis.statistics.verdicts import method_pairs
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.tasks import task_of
 from evalkit_hits.tasks.compare import Compare
@@ -197,9 +197,12 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
         longer = (pairs - task.pairs_in("")) * (terms.seconds_per_pair or task.seconds_per_pair) / 60
         for hits in (*workers, ENDLESS):
             size = max(round(differing * scale), 1), hits, round(hits * pairs * part)
-            rng, care = generator(request.seed, "studies", count, hits), 5 if (count, hits) == written else 1
+            rng, replications = (
+                generator(request.seed, "studies", count, hits),
+                5 if (count, hits) == written else 1,
+            )
             row = {"hypothesis": "H1", "method": method, "top": 0, "queries": count, "workers": hits}
-            found = preference.power(size, request.comparisons, rng, care=care)
+            found = preference.power(size, request.comparisons, rng, replications=replications)
             power.append(row | {"effect": preference.share, "overall": found})
             if hits in workers:
                 row = {"queries": count, "workers": hits, "pairs": pairs, "hits": hits, "votes": hits * pairs}

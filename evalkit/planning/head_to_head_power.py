@@ -9,12 +9,15 @@ from scipy.stats import norm
 
 from evalkit.planning.pooled_power import verdicts
 from evalkit.planning.simulated_queries import PooledStudy
+from evalkit_analysis.base.arrays import Indices
+from evalkit_analysis.base.categories import UNKNOWN
 from evalkit_analysis.base.errors import EvalkitError
-from evalkit_analysis.contests import NOBODY, Clusters, Codes, contests_of, sampled
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.looks import head_to_head_allowance
-from evalkit_analysis.inference.proportion import proportions
+from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.ndcg import discounts
+from evalkit_analysis.statistics.clusters import sampled_factors
+from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
+from evalkit_analysis.statistics.proportions import proportions
 
 _BY_QUERY, _BY_WORKER = 0.15, 0.04  # the parts of a vote's variance that are assumed
 _MOST_VOTES = 10_000  # more votes on one pair of methods are taken to add nothing
@@ -29,7 +32,7 @@ class Preference:
     by_worker: float
 
     def power(
-        self, size: tuple[int, int, int], alike: int, rng: np.random.Generator, *, care: int = 1
+        self, size: tuple[int, int, int], alike: int, rng: np.random.Generator, *, replications: int = 1
     ) -> float:
         """Return the chance of a verdict from (queries, workers, votes), among ``alike`` such comparisons.
 
@@ -38,10 +41,10 @@ class Preference:
         """
         votes = int(np.clip(size[2], 1, _MOST_VOTES))
         query, worker = np.arange(votes) % size[0], np.arange(votes) * min(size[1], votes) // votes
-        studies = care * int(np.clip(70_000 // votes, 8, 500))
+        studies = replications * int(np.clip(70_000 // votes, 8, 500))
         which, won = np.arange(studies).repeat(votes), self._votes(query, worker, studies, rng)
-        clusters = Clusters(sampled(np.tile(query, studies)), sampled(np.tile(worker, studies)))
-        found = proportions(which, won, clusters, size=studies)[1]
+        factors = sampled_factors(query=np.tile(query, studies), worker=np.tile(worker, studies))
+        found = proportions(which, won, factors, size=studies)[1]
         z = np.sign((found.share - 0.5) * (self.share - 0.5 or 1)) * -ndtri(np.maximum(found.p, 1e-30) / 2)
 
         (share_variance, covariance), (_, z_variance) = np.cov(found.share, z)
@@ -52,9 +55,9 @@ class Preference:
         mean = z.mean() + slope * (self.share - found.share.mean())
         spread = np.sqrt(max(z_variance + slope**2 * (variance - share_variance), 0))
         z = mean + spread * rng.permutation(ndtri((np.arange(4000) + 0.5) / 4000))
-        return float(verdicts(np.minimum(2 * ndtr(-z) / head_to_head_allowance(1.0), 1), alike).mean())
+        return float(verdicts(np.minimum(2 * ndtr(-z) / head_to_head_alpha_spent(1.0), 1), alike).mean())
 
-    def _votes(self, query: Codes, worker: Codes, studies: int, rng: np.random.Generator) -> np.ndarray:
+    def _votes(self, query: Indices, worker: Indices, studies: int, rng: np.random.Generator) -> np.ndarray:
         """Draw votes from a probit model whose query and worker effects give about the stated variances."""
         threshold = ndtri(self.share)
         parts = np.array([self.by_query, self.by_worker]) / norm.pdf(threshold) ** 2
@@ -75,8 +78,8 @@ def estimated_preference(pilot: Evidence, methods: Sequence[str]) -> Preference:
     if not len(won):
         raise EvalkitError(f"None of the pilot's votes set {' against '.join(methods)}. Check its names.")
 
-    def covariance(codes: Codes) -> float:
-        codes, centred = codes[codes != NOBODY], (won - won.mean())[codes != NOBODY]
+    def covariance(codes: Indices) -> float:
+        codes, centred = codes[codes != UNKNOWN], (won - won.mean())[codes != UNKNOWN]
         counts, sums = np.bincount(codes), np.bincount(codes, centred)
         groups, pairs = int(np.count_nonzero(counts)), int(counts @ (counts - 1))
         if groups < 2 or not pairs:

@@ -9,8 +9,8 @@ from scipy.special import chdtri
 from scipy.stats import variation
 
 from evalkit.planning.pools import RankedPool
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
-from evalkit_analysis.inference.rings import Floats
 from evalkit_analysis.simulated_crowd import draw_workers
 
 _LEADS, _STEP = np.linspace(-15, 15, 601, retstep=True)

@@ -22,7 +22,7 @@ from evalkit_analysis.base.errors import EvalkitError, some, suggestion
 from evalkit_analysis.base.output_folders import replace_files
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.verdicts import method_pairs
+from evalkit_analysis.statistics.verdicts import method_pairs
 from evalkit_hits.tasks import task_of
 from evalkit_hits.tasks.head_to_head import HeadToHead
 

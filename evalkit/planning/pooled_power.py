@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
-from scipy.stats import false_discovery_control
 
 from evalkit.planning.simulated_queries import Effects, PooledStudy, SimulatedQueries
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.base.seeds import generator
-from evalkit_analysis.inference.rings import Floats
-from evalkit_analysis.inference.shared_pool import directional_p
-from evalkit_analysis.inference.tables import no_effect
-from evalkit_analysis.inference.verdicts import LEVEL
+from evalkit_analysis.pooled.inference.shared_pool import directional_p
+from evalkit_analysis.pooled.inference.tables import no_effect
+from evalkit_analysis.statistics.corrections import benjamini_hochberg
+from evalkit_analysis.statistics.verdicts import LEVEL
 
 _NEIGHBOURS = 3
 _MOST_TESTED_VOTES = 20_000
@@ -25,7 +25,7 @@ def verdicts(p: Floats, alike: int) -> NDArray[np.bool_]:
     """Judge p-values, a row a study, whose whole family has ``alike`` times as many like them."""
     alike = min(alike, len(p))
     p = p[: len(p) - len(p) % alike]
-    adjusted = false_discovery_control(p.reshape(len(p) // alike, -1), axis=1)
+    adjusted = benjamini_hochberg(p.reshape(len(p) // alike, -1))
     return np.asarray(adjusted <= LEVEL).reshape(p.shape)
 
 

@@ -12,11 +12,12 @@ from evalkit.files.alignment import aligned_ids
 from evalkit.files.evidence import with_files
 from evalkit.files.rankings import read_named_rankings
 from evalkit.studies.freezing import Prepared
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.progress import silent
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.measure import each_query
-from evalkit_analysis.inference.query_votes import QueryVotes
-from evalkit_analysis.inference.rings import Floats, places
+from evalkit_analysis.pooled.inference.measure import each_query
+from evalkit_analysis.pooled.inference.query_votes import QueryVotes
+from evalkit_analysis.pooled.inference.rings import places
 from evalkit_hits.records import Launched
 from evalkit_hits.store import studies
 from evalkit_hits.store.database import Store

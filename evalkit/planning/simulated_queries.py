@@ -11,22 +11,27 @@ from scipy.sparse import eye_array
 
 from evalkit.planning.opinion import Crowd, Opinion
 from evalkit.planning.pools import RankedPool
-from evalkit_analysis.inference.monte_carlo import BLOCK
-from evalkit_analysis.inference.pickers import Pickers
-from evalkit_analysis.inference.query_rows import query_rows
-from evalkit_analysis.inference.query_votes import group_votes
-from evalkit_analysis.inference.rings import Floats, places, ring_tops, ring_weights
-from evalkit_analysis.inference.shared_pool import stratified_order_z, sure_depth, sure_picks_contrast_z
-from evalkit_analysis.inference.shares import WIDE_NOTE
-from evalkit_analysis.inference.tables import no_effect
-from evalkit_analysis.inference.verdicts import LEVEL
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.ndcg import gains, ndcg
-from evalkit_analysis.pair_counts import win_matrix
+from evalkit_analysis.pooled.inference.monte_carlo import BLOCK
+from evalkit_analysis.pooled.inference.pickers import Pickers
+from evalkit_analysis.pooled.inference.query_rows import query_rows
+from evalkit_analysis.pooled.inference.query_votes import group_votes
+from evalkit_analysis.pooled.inference.rings import places, ring_tops, ring_weights
+from evalkit_analysis.pooled.inference.shared_pool import (
+    stratified_order_z,
+    sure_depth,
+    sure_picks_contrast_z,
+)
+from evalkit_analysis.pooled.inference.shares import WIDE_NOTE
+from evalkit_analysis.pooled.inference.tables import no_effect
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.simulated_crowd import draw_workers
+from evalkit_analysis.statistics.fit import fit
+from evalkit_analysis.statistics.models import svm_model
+from evalkit_analysis.statistics.pair_counts import win_matrix
+from evalkit_analysis.statistics.verdicts import LEVEL
 from evalkit_analysis.tally import Tally, tally_of
-from evalkit_analysis.truth.fit import fit
-from evalkit_analysis.truth.models import svm_model
 from evalkit_hits.adaptive import choose_pairs, expected_ndcg
 
 _MOST_PAIRS = 20_000  # a larger pool's votes fall on a sample of its pairs

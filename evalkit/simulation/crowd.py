@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.simulated_crowd import Workers
-from evalkit_analysis.truth.fit import ranking_svm
+from evalkit_analysis.statistics.fit import ranking_svm
 from evalkit_hits.design import Trial
 from evalkit_hits.follow_up import earlier_wins
 from evalkit_hits.records import Launched

@@ -15,8 +15,8 @@ from evalkit.studies.settings import Study
 from evalkit.studies.sources.outputs import REFERENCE
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import thumbnail
+from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS
 from evalkit_analysis.rounds import one_round
-from evalkit_analysis.truth.comparing import HEADLINE, KS
 from evalkit_hits.design import EarlierRounds, Query
 from evalkit_hits.follow_up import grown
 from evalkit_hits.ranked import RankedQuery

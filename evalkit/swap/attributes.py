@@ -8,10 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evalkit.files.features import unit_rows
-from evalkit.swap.corpus import Corpus, Floats, Images, Rows
+from evalkit.swap.corpus import Corpus, Images, Rows
 from evalkit.swap.detectors import Detectors
 from evalkit.swap.discovery import Attribute, Term, discover, positives
 from evalkit.swap.training import NotApplicable, Training, Tuned, training_from, tune
+from evalkit_analysis.base.arrays import Floats
 
 TOP = (600, 300, 100)
 TOP_OF_MANY = 10

@@ -3,9 +3,10 @@
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from evalkit.swap.corpus import Floats, Images
+from evalkit.swap.corpus import Images
 from evalkit.swap.protocol import Scorer
 from evalkit.swap.training import NotApplicable, Training, tune
+from evalkit_analysis.base.arrays import Floats
 
 DIMENSIONS = (8, 16, 32, 64, 128, 256)
 

@@ -15,10 +15,10 @@ from evalkit.files.labels import class_name, read_labels
 from evalkit.files.table import TableSource, listed, name_of
 from evalkit.swap.matching import match_file
 from evalkit.swap.text import Bags, count_words, tf_idf
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError, some, suggestion
 from evalkit_analysis.base.seeds import generator
 
-Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
 Sources = TableSource | Sequence[TableSource]
 

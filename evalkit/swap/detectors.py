@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from evalkit.swap.corpus import Floats, Rows
+from evalkit.swap.corpus import Rows
+from evalkit_analysis.base.arrays import Floats
 
 C = 100.0
 _STEPS = 60

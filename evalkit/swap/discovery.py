@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from evalkit.files.features import unit_rows
-from evalkit.swap.corpus import Floats, Rows
+from evalkit.swap.corpus import Rows
 from evalkit.swap.text import stems
 from evalkit.swap.training import Training
+from evalkit_analysis.base.arrays import Floats
 
 MORE_THAN = 20
 COMPACT_SHARE = 0.6

@@ -23,7 +23,7 @@ from evalkit.swap.split import split_corpus
 from evalkit.swap.training import MAX_TRAINING, Method, NotApplicable, Training, Tuned, training_from
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.ndcg import gains, ndcg, random_ndcg
-from evalkit_analysis.truth.significance import compare_ndcg
+from evalkit_analysis.pooled.truth.significance import compare_ndcg
 
 PER_CLASS = 200
 GROUPS = 5

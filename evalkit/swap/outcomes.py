@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from evalkit.swap.corpus import Rows
 from evalkit.swap.protocol import CUTOFF, Round
-from evalkit_analysis.inference.verdicts import judge
 from evalkit_analysis.ndcg import ndcg, top_ranks
-from evalkit_analysis.truth import significance
-from evalkit_analysis.truth.significance import ScoredRun, compare_ndcg
+from evalkit_analysis.pooled.truth import significance
+from evalkit_analysis.pooled.truth.significance import ScoredRun, compare_ndcg
+from evalkit_analysis.statistics.verdicts import judge
 
 KS = tuple(range(1, CUTOFF + 1))
 TESTED_KS = (5, 10, 20, 30)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evalkit.swap.corpus import Corpus, Floats, Images, Rows
+from evalkit.swap.corpus import Corpus, Images, Rows
 from evalkit.swap.text import text_similarity
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.ndcg import gains
 
@@ -34,7 +35,7 @@ class Round:
     """(queries, candidates) text similarity; NaN where both are the same image."""
 
     @cached_property
-    def gain(self) -> NDArray[np.float64]:
+    def gain(self) -> Floats:
         return gains(self.similarity, cutoff=CUTOFF)
 
     @property

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from evalkit.files.features import unit_rows
-from evalkit.swap.corpus import Corpus, Floats, Images, Rows
+from evalkit.swap.corpus import Corpus, Images, Rows
 from evalkit.swap.protocol import Scorer
 from evalkit.swap.training import MAX_TUNING, Training, Tuned
+from evalkit_analysis.base.arrays import Floats
 
 ACROSS_CLASSES = 0.6
 """How much an image of the other class counts, against one of the same class."""

@@ -10,12 +10,13 @@ import pandas as pd
 from evalkit.files.features import Features, read_features, unit_rows
 from evalkit.files.labels import class_name
 from evalkit.files.table import TableSource, name_of
-from evalkit.swap.corpus import Floats, Images, Sources, load_corpus
+from evalkit.swap.corpus import Images, Sources, load_corpus
 from evalkit.swap.defaults import DEFAULT_METHOD
 from evalkit.swap.matching import match
 from evalkit.swap.methods import method_named
 from evalkit.swap.split import FEWEST_TRAINING
 from evalkit.swap.training import Method, training_from
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError, suggestion
 
 MAX_WORDS_LENGTH = 500

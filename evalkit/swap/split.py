@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from evalkit.files.annotations import read_annotated
 from evalkit.files.table import TableSource, name_of
-from evalkit.swap.corpus import Corpus, Floats, Rows
+from evalkit.swap.corpus import Corpus, Rows
 from evalkit.swap.defaults import TEST_SHARE
 from evalkit.swap.matching import match_file
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.seeds import generator
 

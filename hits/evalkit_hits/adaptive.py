@@ -7,10 +7,11 @@ under test cannot steer the choice.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evalkit_analysis.ndcg import Floats, gains, ndcg
-from evalkit_analysis.pair_counts import Reals, pairs_of_matrix
-from evalkit_analysis.truth.fit import fit
-from evalkit_analysis.truth.models import bradley_terry_model
+from evalkit_analysis.base.arrays import Floats
+from evalkit_analysis.ndcg import gains, ndcg
+from evalkit_analysis.statistics.fit import fit
+from evalkit_analysis.statistics.models import bradley_terry_model
+from evalkit_analysis.statistics.pair_counts import pairs_of_matrix
 
 _DRAWS = 200
 _FIRST_PRIOR = 0.5
@@ -78,7 +79,7 @@ def _posterior(wins: Floats, pending: Floats) -> tuple[Floats, Floats]:
     """Return the strengths' mean and covariance, under a prior whose width is learnt from the votes."""
     pairs, together = pairs_of_matrix(wins), np.zeros(len(wins), np.intp)
 
-    def under(prior: float, votes: Floats, start: Reals) -> tuple[Floats, Floats]:
+    def under(prior: float, votes: Floats, start: Floats) -> tuple[Floats, Floats]:
         mean = fit(pairs, bradley_terry_model(together, prior), together, start=start)
         precision = _laplacian((votes + votes.T) * _information(mean[:, None] - mean))
         return mean, np.asarray(np.linalg.inv(precision + prior * np.eye(len(mean))), float)

@@ -6,7 +6,7 @@ from scipy.stats import chisquare
 
 from evalkit_analysis.ndcg import gains, ndcg
 from evalkit_analysis.simulated_crowd import draw_workers
-from evalkit_analysis.truth.fit import ranking_svm
+from evalkit_analysis.statistics.fit import ranking_svm
 from evalkit_hits.adaptive import choose_pairs, expected_ndcg
 
 

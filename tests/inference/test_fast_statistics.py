@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from evalkit_analysis.inference import fast_statistics
-from evalkit_analysis.inference.fast_statistics import ContrastStatistic, order_statistic
-from evalkit_analysis.inference.rings import places, ring_weights
+from evalkit_analysis.pooled.inference import fast_statistics
+from evalkit_analysis.pooled.inference.fast_statistics import ContrastStatistic, order_statistic
+from evalkit_analysis.pooled.inference.rings import places, ring_weights
 
 SIZE, TOPS, ALL_RINGS = 9, np.array([2.0, 5.0, 12.0]), np.ones(3, bool)
 pytestmark = [pytest.mark.parametrize("rule", ["either", "both"]), pytest.mark.parametrize("seed", range(5))]

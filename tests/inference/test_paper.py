@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from evalkit_analysis.inference.across import mean_over_queries
-from evalkit_analysis.inference.verdicts import benjamini_hochberg, judge
+from evalkit_analysis.pooled.inference.across import mean_over_queries
+from evalkit_analysis.statistics.verdicts import benjamini_hochberg, judge
 from tests.inference.kit import (
     consistency,
     noisy_votes,

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.pickers import find_pickers
+from evalkit_analysis.pooled.inference.pickers import find_pickers
 from tests.inference.kit import noisy_votes, rankings_of, run
 from tests.support.simulated_studies import noisy, pair_study
 

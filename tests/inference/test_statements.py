@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 from evalkit_analysis.canonical import canonical
+from evalkit_analysis.diagnostics.side_bias_test import side_bias_test
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.across import mean_over_queries
-from evalkit_analysis.inference.shares import WIDE_NOTE
-from evalkit_analysis.inference.side_bias_test import side_bias_test
+from evalkit_analysis.pooled.inference.across import mean_over_queries
+from evalkit_analysis.pooled.inference.shares import WIDE_NOTE
 from evalkit_analysis.report.numbers import share_interval
 from tests.inference.kit import noisy_votes, rankings_of, run
 from tests.support.simulated_studies import noisy, pair_study

@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from evalkit_analysis.contests import contests_of
 from evalkit_analysis.evidence import Evidence, StudyFacts
-from evalkit_analysis.inference.looks import head_to_head_allowance
-from evalkit_analysis.inference.preference_test import preference_test
-from evalkit_analysis.inference.run import infer
-from evalkit_analysis.leaderboard.board import rank_methods
-from evalkit_analysis.leaderboard.stopping import decided_pairs
+from evalkit_analysis.head_to_head.contests import contests_of
+from evalkit_analysis.head_to_head.leaderboard import rank_methods
+from evalkit_analysis.head_to_head.preference import preference_test
+from evalkit_analysis.head_to_head.stopping import decided_pairs
+from evalkit_analysis.pooled.inference.run import infer
 from evalkit_analysis.results import evaluate
 from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from tests.support.head_to_head import Contest
 from tests.support.simulated_studies import noisy, pair_study
 
@@ -157,7 +157,7 @@ def test_any_votes_give_finite_tables_whose_verdicts_agree_with_their_intervals(
 def test_a_random_walk_looked_at_after_every_hit_crosses_once_in_a_hundred():
     hits = np.arange(1, 151)
     z = np.random.default_rng(0).normal(size=(20_000, 150)).cumsum(axis=1) / np.sqrt(hits)
-    crossed = abs(z) > stats.norm.isf(0.005 * head_to_head_allowance(hits / 50))
+    crossed = abs(z) > stats.norm.isf(0.005 * head_to_head_alpha_spent(hits / 50))
     assert 0.008 < crossed.any(axis=1).mean() < 0.0125
     assert (abs(z) > stats.norm.isf(0.005)).any(axis=1).mean() > 0.08
 

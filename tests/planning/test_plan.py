@@ -11,13 +11,13 @@ from evalkit.planning.plan import plan_study
 from evalkit.planning.pools import ranked_pools
 from evalkit.planning.simulated_queries import PooledStudy, SimulatedQueries
 from evalkit_analysis.base.errors import EvalkitError
-from evalkit_analysis.contests import contests_of
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.measure import measure
-from evalkit_analysis.inference.pickers import Pickers
-from evalkit_analysis.inference.preference_test import preference_test
-from evalkit_analysis.inference.run import infer
-from evalkit_analysis.inference.tables import no_effect
+from evalkit_analysis.head_to_head.contests import contests_of
+from evalkit_analysis.head_to_head.preference import preference_test
+from evalkit_analysis.pooled.inference.measure import measure
+from evalkit_analysis.pooled.inference.pickers import Pickers
+from evalkit_analysis.pooled.inference.run import infer
+from evalkit_analysis.pooled.inference.tables import no_effect
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.planned_studies import blank_study, dealt_contests, preferred, voted, write_study
 from tests.support.simulated_studies import search_study

@@ -8,8 +8,8 @@ import yaml
 from PIL import Image
 
 import evalkit
-from evalkit_analysis.pair_counts import win_matrix
-from evalkit_analysis.truth.fit import ranking_svm
+from evalkit_analysis.statistics.fit import ranking_svm
+from evalkit_analysis.statistics.pair_counts import win_matrix
 
 
 def test_a_study_of_shoes_under_two_models_is_extended_by_a_third_from_its_bundle(cli, data, tmp_path):

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from evalkit_analysis.contests import NOBODY, Clusters, Contests
-from evalkit_analysis.pair_counts import count_pairs
+from evalkit_analysis.base.categories import UNKNOWN
+from evalkit_analysis.head_to_head.contests import Contests
 from evalkit_analysis.simulated_crowd import draw_workers
-from evalkit_analysis.truth.fit import bradley_terry
+from evalkit_analysis.statistics.clusters import sampled_factors
+from evalkit_analysis.statistics.fit import bradley_terry
+from evalkit_analysis.statistics.pair_counts import count_pairs
 
 _PREFIXES = {"left": "m", "right": "m", "left_item": "i", "right_item": "i"}
 
@@ -54,10 +56,10 @@ class Contest:
         images = None
         if self.images:
             images = np.array([codes["left_item"], codes["right_item"]])
-            images[:, images[0] == images[1]] = NOBODY
-        clusters = Clusters(codes["query"], worker, images)
+            images[:, images[0] == images[1]] = UNKNOWN
+        factors = sampled_factors(query=codes["query"], worker=worker, image=images)
         won = np.where(left < right, won, 1 - won)
-        return Contests(pd.Index(self.methods), pairs, pair, won, worker < 0, worker, clusters)
+        return Contests(pd.Index(self.methods), pairs, pair, won, worker < 0, worker, codes["query"], factors)
 
     def codes(self, rng, quality):
         """Simulate the votes as numbers. ``won`` is the left side's share."""
@@ -86,7 +88,7 @@ class Contest:
         automatic = rng.random(count) < self.identical
         if self.images:
             automatic |= shown["left_item"] == shown["right_item"]
-        won, worker = np.where(automatic, 0.5, chose_left), np.where(automatic, NOBODY, worker)
+        won, worker = np.where(automatic, 0.5, chose_left), np.where(automatic, UNKNOWN, worker)
         return {
             "query": query,
             "left": left,

@@ -12,7 +12,7 @@ from evalkit.swap.corpus import Corpus
 from evalkit.swap.detectors import C
 from evalkit.swap.outcomes import joined, outcome_of
 from evalkit.swap.protocol import rounds
-from evalkit_analysis.truth.significance import compare_ndcg
+from evalkit_analysis.pooled.truth.significance import compare_ndcg
 
 WORDS = ["".join(letters) for letters in product("bdfgklmnpr", "aiou", "bdgkmp", "aou", "kmpx")]
 

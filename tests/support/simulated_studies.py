@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from evalkit_analysis.evidence import Evidence, StudyFacts
-from evalkit_analysis.pair_counts import win_matrix
 from evalkit_analysis.simulated_crowd import draw_workers
+from evalkit_analysis.statistics.pair_counts import win_matrix
 from evalkit_hits.adaptive import choose_pairs
 from evalkit_hits.pairs import deal_lists, deal_pairs
 from evalkit_hits.pools import draw_pool

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from evalkit_analysis.contests import Clusters
 from evalkit_analysis.evidence import Evidence, StudyFacts
-from evalkit_analysis.inference.across import Mean
-from evalkit_analysis.inference.proportion import proportions
+from evalkit_analysis.head_to_head.contests import Clusters
+from evalkit_analysis.pooled.inference.across import Mean
+from evalkit_analysis.statistics.proportions import proportions
 from tests.support.simulated_studies import table_of
 
 QUERIES, ITEMS, RETRIEVED, VOTES = 24, 20, 14, 200

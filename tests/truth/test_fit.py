@@ -8,12 +8,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from evalkit_analysis.base.errors import EvalkitError
-from evalkit_analysis.pair_counts import PairCounts, pairs_of_matrix, win_matrix
+from evalkit_analysis.pooled.truth.resample import Refit, voters_of
+from evalkit_analysis.statistics import fit as fitting
+from evalkit_analysis.statistics.fit import bradley_terry, fit, ranking_svm
+from evalkit_analysis.statistics.models import bradley_terry_model, svm_model
+from evalkit_analysis.statistics.pair_counts import PairCounts, pairs_of_matrix, win_matrix
 from evalkit_analysis.tally import tallies
-from evalkit_analysis.truth import fit as fitting
-from evalkit_analysis.truth.fit import bradley_terry, fit, ranking_svm
-from evalkit_analysis.truth.models import bradley_terry_model, svm_model
-from evalkit_analysis.truth.resample import Refit, voters_of
 from tests.truth.kit import analysed, listed, simulated
 
 

@@ -8,10 +8,10 @@ import pytest
 
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import find
+from evalkit_analysis.pooled.truth import resample, run
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth import resample, run
-from evalkit_analysis.truth.fit import fit
-from evalkit_analysis.truth.models import svm_model
+from evalkit_analysis.statistics.fit import fit
+from evalkit_analysis.statistics.models import svm_model
 from tests.support.evidence import QUICK, planted, study_evidence
 
 

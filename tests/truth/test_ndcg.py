@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 from sklearn.metrics import dcg_score
 
 from evalkit_analysis.ndcg import gains, ideal_dcg, ndcg, random_ndcg, relevance
-from evalkit_analysis.truth.ranked_lists import Rankings
+from evalkit_analysis.pooled.truth.ranked_lists import Rankings
 from tests.truth.kit import names, ranked
 
 seeds = st.integers(0, 2**32 - 1)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from evalkit_analysis.findings import find
+from evalkit_analysis.pooled.truth.scoring import score_rankings
 from evalkit_analysis.report.answers.rankings import several_methods_answer
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth.scoring import score_rankings
 from tests.support.growing import extended_contest, extended_study
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from evalkit_analysis.truth.scoring import score_rankings
-from evalkit_analysis.truth.text import against_text
+from evalkit_analysis.pooled.truth.scoring import score_rankings
+from evalkit_analysis.pooled.truth.text import against_text
 from tests.truth.kit import names
 
 QUERIES, IMAGES = 20, 60

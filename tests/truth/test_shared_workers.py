@@ -9,12 +9,12 @@ from scipy.sparse import csr_array
 import evalkit
 from evalkit.files.bundle import write_bundle
 from evalkit_analysis.base.csv_text import csv_text
+from evalkit_analysis.pooled.truth.jackknife import MOST_GROUPS, worker_groups
+from evalkit_analysis.pooled.truth.qrels import qrels_text
+from evalkit_analysis.pooled.truth.scoring import score_rankings
+from evalkit_analysis.pooled.truth.significance import clustered_mean
 from evalkit_analysis.report.notes import score_notes
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth.jackknife import MOST_GROUPS, worker_groups
-from evalkit_analysis.truth.qrels import qrels_text
-from evalkit_analysis.truth.scoring import score_rankings
-from evalkit_analysis.truth.significance import clustered_mean
 from tests.support.worker_tastes import leaning_study
 from tests.truth.kit import analysed
 

@@ -6,7 +6,7 @@ import pytest
 import pytrec_eval
 
 import evalkit
-from evalkit_analysis.truth.scoring import score_rankings
+from evalkit_analysis.pooled.truth.scoring import score_rankings
 
 TOPICS = ["1", "2", "3", "4"]
 TRUTH = pd.DataFrame(

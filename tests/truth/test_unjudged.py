@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from evalkit_analysis.ndcg import gains, relevance
-from evalkit_analysis.truth.scoring import score_rankings
+from evalkit_analysis.pooled.truth.scoring import score_rankings
 
 JUDGED, K = ["a", "b", "c", "d"], 3
 

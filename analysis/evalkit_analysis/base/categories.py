@@ -1,10 +1,15 @@
 """Columns of text that hold few distinct values, worked on a value at a time instead of a row at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from evalkit_analysis.base.arrays import Indices
+
+UNKNOWN = -1
+"""The code of a worker or an image that is not known."""
 
 
 def coded(cells: pd.Series) -> tuple[NDArray[np.integer], pd.Series]:
@@ -46,3 +51,22 @@ def alike(one: pd.Series, other: pd.Series) -> NDArray[np.bool_]:
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Return the table with plain text in place of categories."""
     return table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
+
+
+def name_codes(columns: Sequence[pd.Series]) -> tuple[list[Indices], pd.Index]:
+    """Number the names in these columns together, in sorted order. Empty text is `UNKNOWN`."""
+    found = [coded(column) for column in columns]
+    used = [values[np.bincount(codes, minlength=len(values)) > 0] for codes, values in found]
+    names = pd.Index(pd.concat(used).dropna().unique()).drop("", errors="ignore").sort_values()
+    return [names.get_indexer(pd.Index(values)).take(codes) for codes, values in found], names
+
+
+def id_codes(votes: pd.DataFrame, column: str) -> Indices | None:
+    """Number the ids in a column, such as the workers. Return None if the votes name none."""
+    if column not in votes:
+        return None
+    codes, values = coded(votes[column])
+    named = (values.fillna("") != "").to_numpy(bool)
+    if named.all():
+        return codes.astype(np.intp)
+    return np.where(named, np.arange(len(values)), UNKNOWN).take(codes) if named.any() else None

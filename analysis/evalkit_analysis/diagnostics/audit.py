@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from evalkit_analysis.base.categories import alike
-from evalkit_analysis.contests import NOBODY, id_codes, left_shares, name_codes
+from evalkit_analysis.base.arrays import Floats
+from evalkit_analysis.base.categories import UNKNOWN, alike, id_codes, name_codes
+from evalkit_analysis.diagnostics.side_bias_test import side_bias_test
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.side_bias_test import side_bias_test
-from evalkit_analysis.inference.verdicts import LEVEL
-from evalkit_analysis.ndcg import Floats
+from evalkit_analysis.statistics.verdicts import LEVEL
+from evalkit_analysis.tally import left_shares
 
 _PAIR = ["query", "first", "second"]
 _STRONG_BIAS = 0.1
@@ -65,7 +65,7 @@ def _coded(votes: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
     (query,), queries = name_codes([votes["query"]])
     (left, right), _ = name_codes([votes["left"], votes["right"]])
     worker, share = id_codes(votes, "worker"), left_shares(votes)
-    strangers = NOBODY - np.arange(len(votes))  # a vote with no id counts as another person's
+    strangers = UNKNOWN - np.arange(len(votes))  # a vote with no id counts as another person's
     coded = pd.DataFrame(
         {
             "query": query,
@@ -73,7 +73,7 @@ def _coded(votes: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
             "second": np.maximum(left, right),
             "turned": left > right,
             "answer": np.where(left < right, share, 1 - share),
-            "worker": strangers if worker is None else np.where(worker == NOBODY, strangers, worker),
+            "worker": strangers if worker is None else np.where(worker == UNKNOWN, strangers, worker),
         }
     )
     return coded, queries

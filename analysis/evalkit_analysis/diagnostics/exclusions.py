@@ -6,9 +6,9 @@ import pandas as pd
 
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.inference.run import Inference, infer
+from evalkit_analysis.pooled.inference.run import Inference, infer
+from evalkit_analysis.pooled.truth.run import Truth, ranks_and_means
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.truth.run import Truth, ranks_and_means
 
 _KEYS = ["hypothesis", "method", "baseline"]
 

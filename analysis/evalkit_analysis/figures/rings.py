@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from numpy.typing import NDArray
 
+from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.figures.labels import label, labels
 from evalkit_analysis.figures.style import BLUE, COLUMN, INK, MUTED, PALE, RULE, styled
 
@@ -26,8 +26,6 @@ _FILLS = {2: BLUE, 1: "#9cc9ea", 0: PALE, -1: "#fbc78e", -2: "#c2500a", _BLANK: 
 _INKS = {2: "white", 1: INK, 0: MUTED, -1: INK, -2: "white"}
 _TITLE, _KEY = 0.36, 0.42  # inches above and below the wheel
 _GAP = np.radians(26)  # left open at the top, for the rings' numbers
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.diagnostics.audit import Audit
 from evalkit_analysis.diagnostics.exclusions import Exclusions
-from evalkit_analysis.inference.verdicts import ONE_STAR
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.tables import tested_names, verdict_word
+from evalkit_analysis.statistics.verdicts import ONE_STAR
 
 
 def balance(audit: Audit) -> str:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from evalkit_analysis.base.wording import method_label
-from evalkit_analysis.contests import left_shares
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import Findings
+from evalkit_analysis.pooled.truth.ranked_lists import Rankings
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.parts import Featured, natural_key
 from evalkit_analysis.report.sections.orders import MARKS
 from evalkit_analysis.report.tables import Marked, tone_of
-from evalkit_analysis.truth.ranked_lists import Rankings
+from evalkit_analysis.tally import left_shares
 
 MOST_PICTURES = 1500
 _MOST_CARDS, _MOST_STRIPS, _MOST_TILES = 2000, 6000, 20_000

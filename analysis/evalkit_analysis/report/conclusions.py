@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.inference.verdicts import NOT_SIGNIFICANT
 from evalkit_analysis.report import audit_sentences, ndcg_sentences, numbers
 from evalkit_analysis.report.sentences import Statement, overall_statement
+from evalkit_analysis.statistics.verdicts import NOT_SIGNIFICANT
 
 _MOST_UNDECIDED = 6
 

@@ -9,11 +9,11 @@ from evalkit_analysis.base.output_folders import replace_files
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.figures.output import render
 from evalkit_analysis.findings import Findings
+from evalkit_analysis.pooled.truth.qrels import qrels_text
 from evalkit_analysis.report.contents import contents
 from evalkit_analysis.report.latex import latex
 from evalkit_analysis.report.page import Drawn, page
 from evalkit_analysis.report.parts import ReportFigure
-from evalkit_analysis.truth.qrels import qrels_text
 
 
 def _file_name(wanted: str, taken: Collection[str]) -> str:

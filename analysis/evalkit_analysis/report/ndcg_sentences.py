@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from evalkit_analysis.base.errors import some
-from evalkit_analysis.inference.across import Mean
+from evalkit_analysis.pooled.inference.across import Mean
+from evalkit_analysis.pooled.truth import evaluation
+from evalkit_analysis.pooled.truth.run import Truth
+from evalkit_analysis.pooled.truth.scoring import Scores
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.sentences import (
     Claims,
@@ -16,9 +19,6 @@ from evalkit_analysis.report.sentences import (
     strength_of,
     sureness,
 )
-from evalkit_analysis.truth import evaluation
-from evalkit_analysis.truth.run import Truth
-from evalkit_analysis.truth.scoring import Scores
 
 _GAPS = {
     evaluation.NOT_JUDGED: "Queries that are ranked but have no ground truth, left out of NDCG",

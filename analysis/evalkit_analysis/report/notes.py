@@ -8,11 +8,11 @@ import pandas as pd
 from evalkit_analysis.base.errors import some
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.findings import Findings
+from evalkit_analysis.pooled.truth.run import Truth
+from evalkit_analysis.pooled.truth.scoring import OUTDATED, Scores
 from evalkit_analysis.report import audit_sentences, numbers
 from evalkit_analysis.report.ndcg_sentences import best_first, gap_notes
-from evalkit_analysis.truth.fit import PRIOR
-from evalkit_analysis.truth.run import Truth
-from evalkit_analysis.truth.scoring import OUTDATED, Scores
+from evalkit_analysis.statistics.fit import PRIOR
 
 _FEW_VOTES = 20
 _FEW_QUERIES = 10

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from evalkit_analysis.base.wording import counted
-from evalkit_analysis.inference.verdicts import LEVEL, ONE_STAR
+from evalkit_analysis.statistics.verdicts import LEVEL, ONE_STAR
 
 Format = Callable[[float], str]
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from evalkit_analysis.inference.verdicts import COMPARED, LEVEL, NO_VERDICT, NO_VOTES, ONE_STAR
 from evalkit_analysis.report import numbers
+from evalkit_analysis.statistics.verdicts import COMPARED, LEVEL, NO_VERDICT, NO_VOTES, ONE_STAR
 
 Row = Mapping[Any, Any]
 Strength = Literal["verdict", "suggestive", "undecided", "withheld", "description"]

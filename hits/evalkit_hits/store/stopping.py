@@ -63,7 +63,7 @@ def stop_decided(store: Store, study: Launched) -> None:
 
 
 def _decided(store: Store, study: Launched, planned_hits: int, baseline: str | None) -> set[frozenset[str]]:
-    from evalkit_analysis.leaderboard.stopping import decided_pairs
+    from evalkit_analysis.head_to_head.stopping import decided_pairs
     from evalkit_hits.store.vote_table import vote_table
 
     return decided_pairs(vote_table(store, study, "counted"), planned_hits=planned_hits, baseline=baseline)

@@ -7,9 +7,7 @@ import pandas as pd
 
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.inference.looks import MOST_GROWTH
-from evalkit_analysis.inference.verdicts import COMPARED, NO_VOTES, NOT_SIGNIFICANT
-from evalkit_analysis.leaderboard.board import Leaderboard
+from evalkit_analysis.head_to_head.leaderboard import Leaderboard
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.sentences import (
     Answer,
@@ -22,6 +20,8 @@ from evalkit_analysis.report.sentences import (
     strength_of,
     sureness,
 )
+from evalkit_analysis.statistics.looks import MOST_GROWTH
+from evalkit_analysis.statistics.verdicts import COMPARED, NO_VOTES, NOT_SIGNIFICANT
 
 _NAMED_RIVALS = 3
 

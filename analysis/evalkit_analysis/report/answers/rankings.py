@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.inference.verdicts import CONSISTENT, NO_VERDICT
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.conclusions import agreement_statements, overall_statements
 from evalkit_analysis.report.ndcg_sentences import best_first, comparison_statement, headline_pairs
@@ -21,6 +20,7 @@ from evalkit_analysis.report.sentences import (
     strength_of,
     sureness,
 )
+from evalkit_analysis.statistics.verdicts import CONSISTENT, NO_VERDICT
 
 _MORE_QUERIES = (
     "More queries would help far more than more votes. The cheapest way is a head-to-head study "

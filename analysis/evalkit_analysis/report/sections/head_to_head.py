@@ -10,8 +10,7 @@ from evalkit_analysis.figures.labels import labels
 from evalkit_analysis.figures.matrices import win_matrix_plot
 from evalkit_analysis.figures.style import Drawing
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.inference.verdicts import COMPARED, ONE_STAR
-from evalkit_analysis.leaderboard.board import Leaderboard, rescaled
+from evalkit_analysis.head_to_head.leaderboard import Leaderboard, rescaled
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.answers.head_to_head import (
     largest_group,
@@ -22,6 +21,7 @@ from evalkit_analysis.report.answers.head_to_head import (
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent
 from evalkit_analysis.report.sentences import Statement, sentence, turned
 from evalkit_analysis.report.tables import MOST_ROWS, Columns, ReportTable, interval_cells, pair_columns
+from evalkit_analysis.statistics.verdicts import COMPARED, ONE_STAR
 
 _MATRIX_METHODS, _WORDED_PAIRS = 14, 3
 _SCALES = {

@@ -16,7 +16,6 @@ from evalkit_analysis.figures.rings import (
     ring_plot,
 )
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.inference.verdicts import NO_VERDICT, NO_VOTES
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.conclusions import agreement_statements, overall_statements
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent, in_natural_order
@@ -29,6 +28,7 @@ from evalkit_analysis.report.tables import (
     tone_of,
     verdict_columns,
 )
+from evalkit_analysis.statistics.verdicts import NO_VERDICT, NO_VOTES
 
 MARKS = {"for": "**", "for-weak": "*", "against": "××", "against-weak": "×", "none": ""}
 MARKS_KEY = "** is a verdict for the method and ×× one against it; * and × are suggestive."

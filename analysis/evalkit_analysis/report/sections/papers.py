@@ -8,12 +8,12 @@ import pandas as pd
 
 from evalkit_analysis.figures.rings import MARKED_QUERIES, Words, levels, ring_plot
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.inference.verdicts import LEVEL, NO_VOTES
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.answers.head_to_head import pairs_that_met
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section
 from evalkit_analysis.report.sections.orders import featured_contrasts, featured_rings
 from evalkit_analysis.report.tables import MOST_ROWS, Columns, ReportTable, p_cells, tested_names
+from evalkit_analysis.statistics.verdicts import LEVEL, NO_VOTES
 
 _SOURCE = (
     "The hypotheses H1 to H4 are those of Scheirer et al. (2012), whose own tests are here for comparison."

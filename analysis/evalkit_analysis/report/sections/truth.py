@@ -9,6 +9,8 @@ from evalkit_analysis.figures.curves import ndcg_curves
 from evalkit_analysis.figures.intervals import histogram, interval_plot
 from evalkit_analysis.figures.matrices import agreement_matrix
 from evalkit_analysis.findings import Findings
+from evalkit_analysis.pooled.truth.comparing import KS
+from evalkit_analysis.pooled.truth.run import Truth
 from evalkit_analysis.report import ndcg_sentences, numbers
 from evalkit_analysis.report.answers.crowd import forced_choice_statement
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent, in_natural_order
@@ -22,8 +24,6 @@ from evalkit_analysis.report.tables import (
     pair_columns,
     verdict_cells,
 )
-from evalkit_analysis.truth.comparing import KS
-from evalkit_analysis.truth.run import Truth
 
 _SHOWN_METHODS = 6
 

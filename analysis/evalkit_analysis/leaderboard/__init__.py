@@ -1,1 +1,0 @@
-"""Methods set head to head: their scores and ranks, when to stop, and metrics against votes."""

@@ -1,0 +1,91 @@
+"""One mean and one test over queries, which are themselves a sample."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evalkit_analysis.statistics.intervals import student_t
+
+_NO_SPREAD = 1e-20
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean over queries with its 95% interval and two-sided p-value."""
+
+    effect: float
+    low: float
+    high: float
+    p: float
+    queries: int
+
+
+def mean_over_queries(
+    values: ArrayLike,
+    *,
+    null: float = 0.0,
+    bounds: tuple[float, float] = (-1.0, 1.0),
+    weights: ArrayLike | None = None,
+    shared: float = 0.0,
+    least_variance: float = 0.0,
+    max_degrees_of_freedom: float = np.inf,
+) -> Mean:
+    """Test whether the mean of one value a query is ``null``. On differences, this is the paired t-test.
+
+    Fewer than two queries give p = 1; the interval is then ``bounds``. Identical values get the sign test.
+
+    Parameters
+    ----------
+    weights
+        Each query's weight in the mean. A heavy query costs degrees of freedom.
+    shared
+        The weighted sum of the covariances between different queries' values, which arise because they have
+        workers or images in common.
+    least_variance
+        A floor under the variance of the mean, for values so coarse that they can agree by accident.
+    max_degrees_of_freedom
+        A cap on the degrees of freedom, where workers are fewer than queries.
+    """
+    each = np.asarray(values, np.float64)
+    count = len(each)
+    if count < 2:
+        return Mean(float(each[0]) if count else null, *bounds, 1.0, count)
+    part = np.ones(count) if weights is None else np.asarray(weights, np.float64)
+    part = part / part.sum()
+    mean = float(part @ each)
+    spread = float((part**2 / (1 - part)) @ (each - mean) ** 2)
+    # What the queries have in common is missing from each one's own deviation too, hence the factor.
+    variance = max(spread + shared * count / (count - 1), least_variance)
+    if variance < _NO_SPREAD:
+        return _sign_test(mean, count, null, bounds)
+    degrees_of_freedom = max(min(float(effective_count(part)) - 1, max_degrees_of_freedom), 1.0)
+    return Mean(mean, *student_t(mean, variance, degrees_of_freedom, null=null, bounds=bounds), count)
+
+
+def _sign_test(value: float, count: int, null: float, bounds: tuple[float, float]) -> Mean:
+    """Test ``count`` identical values, as if other queries could lie as far on the other side of ``null``.
+
+    The interval is Clopper and Pearson's (1934) for the share of such queries, so it agrees with the test.
+    """
+    p = 1.0 if np.isclose(value, null) else 0.5 ** (count - 1)
+    if p > 0.05:
+        return Mean(value, *bounds, p, count)
+    least_share = 0.025 ** (1 / count)
+    nearest = null + (2 * least_share - 1) * (value - null)
+    return Mean(value, min(value, nearest), max(value, nearest), p, count)
+
+
+def effective_count(parts: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
+    """Count clusters by Satterthwaite's rule, from their weights along the first axis.
+
+    Equal weights give their number. A few heavy ones give little more than the number of those.
+    """
+    return column_squares(parts) ** 2 / np.maximum(column_squares(parts**2), 1e-300)
+
+
+def column_squares(values: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
+    """Sum the squares along the first axis."""
+    total: NDArray[np.float64] = np.einsum("i...,i...->...", values, values)
+    return total

@@ -1,0 +1,142 @@
+"""Monte Carlo p-values, drawn only as long as a verdict hangs on them."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalkit_analysis.base.arrays import Floats, Mask
+from evalkit_analysis.base.progress import Progress
+from evalkit_analysis.base.seeds import generator
+from evalkit_analysis.statistics.corrections import benjamini_hochberg
+from evalkit_analysis.statistics.verdicts import LEVEL, ONE_STAR
+
+BLOCK = 1000
+"""Draws come in numbered blocks of this many. A block depends on the seed and the pool's size alone."""
+_GLANCE, _GLANCE_DRAWS = -1, 100  # the number and the size of the one short block
+_MANY_TESTS = 500
+_ENOUGH_EXTREMES, _ENOUGH_AMONG_MANY = 20, 5
+_LARGEST_CACHED_POOL = 200
+
+
+class MonteCarloP:
+    """A randomisation test's final unadjusted p-value, one a ring. More draws only make it more precise.
+
+    Parameters
+    ----------
+    observed
+        Each ring's statistic. It is zero for no effect, and its sign is the direction.
+    under_null
+        Given a block's number and a mask of rings, their statistics under the null, as (rings, draws).
+    floors
+        P-values that each ring's may not fall below, by the reason that a note would give.
+    rounding
+        How near to the observed statistic a draw must come to count as equal.
+    """
+
+    def __init__(
+        self,
+        observed: Floats,
+        under_null: Callable[[int, Mask], Floats],
+        floors: dict[str, Floats],
+        *,
+        rounding: float = 1e-7,
+    ) -> None:
+        self.observed = observed
+        self.floors = floors
+        self.floor: Floats = np.max([np.zeros(len(observed)), *floors.values()], axis=0)
+        self.extremes = np.zeros(len(observed), np.intp)
+        self.draws = np.zeros(len(observed), np.intp)
+        self._under_null = under_null
+        self._threshold = np.abs(observed) - rounding
+
+    def draw(self, blocks: range, rings: Mask, *, enough: float = np.inf) -> None:
+        """Add these blocks of draws to these rings, each until ``enough`` are as extreme as the observed."""
+        for block in blocks:
+            rings = rings & (self.extremes < enough)
+            if not rings.any():
+                break
+            as_extreme = np.abs(self._under_null(block, rings)) >= self._threshold[rings, None]
+            self.extremes[rings] += as_extreme.sum(axis=1)
+            self.draws[rings] += _draws_in(block)
+
+    def glance(self) -> Mask:
+        """Settle by a short block the rings that are far from any star, and return the others.
+
+        Those start afresh, so a glance can take a star away but never give one.
+        """
+        self.draw(range(_GLANCE, 0), np.ones(len(self.draws), bool))
+        unsettled = (self.extremes < _ENOUGH_EXTREMES) & (self.floor <= ONE_STAR)
+        self.extremes[unsettled] = self.draws[unsettled] = 0
+        return unsettled
+
+    @property
+    def unfloored(self) -> Floats:
+        """The share of draws as extreme as the observed, which counts as one (Phipson and Smyth, 2010)."""
+        if not self.draws.any():
+            self.draw(range(1), np.ones(len(self.draws), bool))
+        return (self.extremes + 1) / (self.draws + 1)
+
+    @property
+    def value(self) -> Floats:
+        """The two-sided p-value."""
+        return np.maximum(self.unfloored, self.floor)
+
+
+def draw_until_decided(
+    tests: Sequence[MonteCarloP], family: Mask, *, label: str, progress: Progress, level: float = LEVEL
+) -> None:
+    """Draw until more draws could change no verdict. ``family`` marks, as (tests, rings), who can have one.
+
+    A ring stops once 20 draws are as extreme as the observed (Besag and Clifford, 1991), or once the Monte
+    Carlo bounds of its p-value lead to the same verdict. Otherwise its draws double, up to four times as many
+    as a lone discovery in the family would need. Rings outside the family get one block. Among many tests,
+    each starts with a `MonteCarloP.glance`, and five extreme draws are enough.
+    """
+    floors = np.array([test.floor for test in tests])
+    undecided, enough = np.ones(family.shape, bool), _ENOUGH_EXTREMES
+    if len(tests) > _MANY_TESTS:
+        undecided, enough = np.array([test.glance() for test in tests]), _ENOUGH_AMONG_MANY
+    most_draws = max(4 * family.sum() / level, 16 * BLOCK)
+    blocks = range(1)
+    while undecided.any() and blocks.start * BLOCK < most_draws:
+        due = np.flatnonzero(undecided.any(axis=1)).tolist()
+        for done, at in enumerate(due, 1):
+            tests[at].draw(blocks, undecided[at], enough=enough)
+            if blocks.start == 0:
+                progress(label, done, len(due))
+        extremes = np.array([test.extremes for test in tests])
+        draws = np.array([test.draws for test in tests])
+        # The root of a Poisson count has a standard deviation of one half, so these bounds are four wide.
+        lowest = np.maximum(np.maximum(np.sqrt(extremes) - 2, 0) ** 2 / draws, floors)
+        highest = np.maximum((np.sqrt(extremes) + 2) ** 2 / draws, floors)
+        could_pass = benjamini_hochberg(lowest[family]) <= level
+        could_fail = benjamini_hochberg(highest[family]) > level
+        undecided &= family & (extremes < enough) & (highest > floors)
+        undecided[family] &= could_pass & could_fail
+        blocks = range(blocks.stop, 2 * blocks.stop)
+
+
+def _draws_in(block: int) -> int:
+    return _GLANCE_DRAWS if block == _GLANCE else BLOCK
+
+
+def permutations(seed: int, size: int, block: int) -> NDArray[np.intp]:
+    """Return a block of random orders of ``size`` candidates, as (size, draws)."""
+    draw = _cached_permutations if size <= _LARGEST_CACHED_POOL else _permutations
+    return draw(seed, size, block).astype(np.intp)
+
+
+def _permutations(seed: int, size: int, block: int) -> NDArray[np.uint16]:
+    in_order = np.tile(np.arange(size), (_draws_in(block), 1))
+    return generator(seed, "orders", size, block).permuted(in_order, axis=1).T.astype(np.uint16, order="C")
+
+
+_cached_permutations = lru_cache(maxsize=256)(_permutations)
+
+
+@lru_cache(maxsize=32)
+def coin_flips(seed: int, size: int, block: int) -> Mask:
+    """Return a block of fair coins for ``size`` candidates, as (size, draws)."""
+    return generator(seed, "coins", size, block).integers(2, size=(size, _draws_in(block)), dtype=np.bool_)

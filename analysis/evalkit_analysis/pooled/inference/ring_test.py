@@ -1,0 +1,36 @@
+"""H2 and H3 in one query: do people agree with a method's order?"""
+
+from evalkit_analysis.base.arrays import Floats, Mask
+from evalkit_analysis.pooled.inference.fast_statistics import order_statistic
+from evalkit_analysis.pooled.inference.monte_carlo import MonteCarloP, permutations
+from evalkit_analysis.pooled.inference.query_votes import QueryVotes
+from evalkit_analysis.pooled.inference.rings import Places, ring_tops
+from evalkit_analysis.pooled.inference.shared_pool import TILT_NOTE, ZScore, directional_p
+from evalkit_analysis.pooled.inference.shares import WIDE_NOTE, Effect
+from evalkit_analysis.settings import AnalysisSettings
+
+
+def ring_test(
+    votes: QueryVotes, place: Places, share: Effect, guard: ZScore | None, settings: AnalysisSettings
+) -> MonteCarloP:
+    """Return each ring's two-sided p-value for a method's order, by a permutation test.
+
+    Statistic: consistent less inconsistent votes in the ring, between retrieved candidates.
+
+    Null: the method's order of the retrieved candidates is unrelated to the votes. The votes stay fixed and
+    the order is shuffled, as in Mantel (1967), so votes on one image never count as independent.
+
+    The effect must also pass two checks, as in an intersection-union test (Berger, 1982). The p-value is
+    above 0.05 wherever the interval of ``share`` holds one half, and never below that of ``guard``:
+    the `stratified_order_z` of a pool that several methods filled.
+    """
+    statistic = order_statistic(votes.wins, votes.retrieved, place, ring_tops(settings), settings.ring_rule)
+    size = int(votes.retrieved.sum())
+
+    def shuffled(block: int, rings: Mask) -> Floats:
+        return statistic.redrawn(permutations(settings.seed, size, block), rings)
+
+    floors = {WIDE_NOTE: share.p_floor}
+    if guard is not None:
+        floors[TILT_NOTE] = directional_p(guard.score, statistic.observed)
+    return MonteCarloP(statistic.observed, shuffled, floors)

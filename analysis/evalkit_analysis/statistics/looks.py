@@ -1,0 +1,61 @@
+"""Keep p-values true when a study is looked at as it grows, stopped early or extended.
+
+The level is spent unevenly over the looks, in the manner of Haybittle (1971) and Peto et al. (1976): most of
+it at the planned size, and a little at every other. The constants come from simulating a random walk that is
+looked at after each of 10 to 100 HITs and up to three times that size, where 0.009 to 0.011 cross at 0.01.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from evalkit_analysis.base.arrays import Floats
+
+AT_PLAN = 0.75
+"""The part of the level that the look at the planned size gets."""
+_ELSEWHERE = 0.1
+_POOLED_ELSEWHERE = 0.25
+_STEEPNESS = 30  # a study that ends a HIT or two off its plan keeps some of the planned look's part
+_POWER = 0.8
+MOST_GROWTH = 100
+"""No forecast goes beyond this many times the present size."""
+
+
+def head_to_head_alpha_spent(size: ArrayLike | None) -> Floats:
+    """Return the part of the level that a look gets, at a size given as a multiple of the planned one.
+
+    With no plan there is one look, which gets it all.
+    """
+    if size is None:
+        return np.ones(1)
+    size = np.asarray(size, np.float64)
+    nearness = np.minimum(size, 1 / size)
+    elsewhere = _ELSEWHERE * np.where(size < 1, nearness**2, nearness)
+    alpha_spent: Floats = np.maximum(AT_PLAN * nearness**_STEEPNESS, elsewhere)
+    return alpha_spent
+
+
+def pooled_alpha_spent(size: float | None) -> float:
+    """As `head_to_head_alpha_spent`, for a pooled study.
+
+    More votes bring it no new images or queries, so its looks are much alike and a lighter guard will do.
+    """
+    nearness = 1.0 if size is None else min(size, 1 / size)
+    return max(nearness**_STEEPNESS, _POOLED_ELSEWHERE)
+
+
+def growth_to_settle(p: Floats, level: float, size: float | None) -> Floats:
+    """Return by what factor a study must grow for an 80% chance of ``level``, if its effects are as seen.
+
+    ``p`` is unguarded. A z-score grows with the root of the size, and only the new votes are uncertain:
+    the conditional power of Lan and Wittes (1988).
+    """
+    growth = np.geomspace(1.02, MOST_GROWTH, 200)
+    levels = np.full(len(growth), level)
+    if size is not None:
+        growth = np.sort(np.append(growth, np.clip(1 / size, 1.02, MOST_GROWTH)))
+        levels = level * head_to_head_alpha_spent(size * growth)
+    enough = (-ndtri(levels / 2) + ndtri(_POWER) * np.sqrt(1 - 1 / growth)) / np.sqrt(growth)
+    first = np.searchsorted(-np.minimum.accumulate(enough), ndtri(p / 2))
+    needed: Floats = growth[np.minimum(first, len(growth) - 1)]
+    return needed

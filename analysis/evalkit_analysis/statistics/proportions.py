@@ -1,0 +1,67 @@
+"""Shares of votes with Wilson's interval and test, at the sample size that their clustering leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit_analysis.base.arrays import Floats, Indices
+from evalkit_analysis.statistics.clusters import (
+    Factor,
+    Members,
+    Uncertainty,
+    Variance,
+    cluster_sums,
+    uncertainties,
+)
+from evalkit_analysis.statistics.intervals import wilson
+
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Proportions:
+    """Shares with their 95% intervals, and their two-sided p-values against one half."""
+
+    share: Floats
+    low: Floats
+    high: Floats
+    p: Floats
+
+
+def proportions(
+    which: Indices, won: Floats, factors: Sequence[Factor], *, size: int, weight: Floats | None = None
+) -> tuple[Proportions, Proportions]:
+    """Estimate ``size`` shares, on these queries and on queries like them.
+
+    This is Wilson's score interval with an effective sample size and Student's t, after Korn and Graubard
+    (1998). The test inverts the interval, so the two cannot disagree.
+
+    Parameters
+    ----------
+    which, won, weight
+        For each vote: the share that it bears on, which needs at least one; 1, 0, or 0.5 for a tie; and how
+        much it counts, by default alike.
+    """
+    weight = np.ones(len(won)) if weight is None else weight
+    total = np.bincount(which, weight, size)
+    share = np.clip(np.bincount(which, weight * won, size) / total, 0, 1)
+    # Variances are in units of one vote's, share × (1 − share), so each is one over a sample size.
+    unit = np.maximum(share * (1 - share), _TINY)
+
+    def one_way(members: Members) -> Variance:
+        vote, estimate = members.vote, which[members.vote]
+        residual = weight[vote] * (won[vote] - share[estimate])
+        sums, degrees_of_freedom = cluster_sums(members.cluster, estimate, residual, weight[vote], size)
+        return Variance(np.bincount(sums.indices, sums.data**2, size) / total**2 / unit, degrees_of_freedom)
+
+    count = total**2 / np.bincount(which, weight**2, size)
+    # Ties have no variance. Two imagined votes that are none keep a run of ties from proving equality.
+    tied = np.bincount(which, weight * (won == 0.5), size) / total * count / (count + 2)
+    independent = (1 - tied / 4 / unit) / np.maximum(count - 1, _TINY)
+    these, like_them = uncertainties(one_way, independent, factors)
+    return _score_test(share, these), _score_test(share, like_them)
+
+
+def _score_test(share: Floats, uncertainty: Uncertainty) -> Proportions:
+    return Proportions(share, *wilson(share, uncertainty.half_width() ** 2), uncertainty.p(2 * share - 1))

@@ -75,15 +75,20 @@ def signature(name: str, public: Any) -> str:
 
 
 def records_in(annotation: Any) -> Iterator[type]:
-    """Yield the dataclasses that a type is made of."""
-    if inspect.isclass(annotation) and dataclasses.is_dataclass(annotation):
+    """Yield the records that a type is made of: dataclasses, and the abstract `Results`."""
+    if inspect.isclass(annotation) and (
+        dataclasses.is_dataclass(annotation) or inspect.isabstract(annotation)
+    ):
         yield annotation
     for part in typing.get_args(annotation):
         yield from records_in(part)
 
 
 def record_entry(record: type) -> str:
-    names = [*(field.name for field in dataclasses.fields(record)), *dir(record)]
+    names = [
+        *(name for kind in reversed(record.__mro__) for name in inspect.get_annotations(kind)),
+        *dir(record),
+    ]
     members = ", ".join(f"`{name}`" for name in dict.fromkeys(names) if not name.startswith("_"))
     return f"### {record.__name__}\n\n{markdown(record.__doc__ or '')}\n\nIt has {members}."
 

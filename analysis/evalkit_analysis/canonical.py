@@ -42,7 +42,7 @@ def _trimmed(cells: pd.Series) -> pd.Series:
     return cells.astype("str").fillna("").str.strip()
 
 
-def _typed(name: str, table: pd.DataFrame, *, keep_categories: bool) -> pd.DataFrame:
+def _typed(name: str, table: pd.DataFrame) -> pd.DataFrame:
     if missing := [column for column in COLUMNS[name] if column not in table and column not in OPTIONAL]:
         raise EvalkitError(f"The {name} table has no column {some(map(repr, missing))}. Add it.")
     columns = {}
@@ -50,7 +50,7 @@ def _typed(name: str, table: pd.DataFrame, *, keep_categories: bool) -> pd.DataF
         cells, kind = table[column].reset_index(drop=True), COLUMNS[name][column]
         if kind != "str":
             columns[column] = cells.astype(np.dtype(kind))
-        elif keep_categories and cells.dtype == "category":
+        elif name == "votes" and cells.dtype == "category":  # a million votes are quicker so
             columns[column] = converted(cells, _trimmed)
         else:
             columns[column] = _trimmed(cells)
@@ -79,11 +79,7 @@ def canonical(evidence: Evidence) -> Evidence:
 
     Doing this twice changes nothing more, which is why an exported bundle regenerates the same report.
     """
-    quick = evidence.compares == "methods" and evidence.study is None
-    tables = {
-        name: _typed(name, table, keep_categories=quick and name == "votes")
-        for name, table in tables_of(evidence).items()
-    }
+    tables = {name: _typed(name, table) for name, table in tables_of(evidence).items()}
     if "votes" not in tables:
         why = "Every vote is excluded." if "excluded" in tables else "There are no votes to analyse yet."
         raise EvalkitError(f"{why} Collect or import some more first.")

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from evalkit_analysis.head_to_head.contests import Contests, contests_of
 from evalkit_analysis.settings import Compared
 from evalkit_analysis.tally import Tally, tallies
 
@@ -156,11 +155,6 @@ class Evidence:
     def tallies(self) -> dict[str, Tally]:
         """Each query's human votes, coded and counted once for all that an analysis does with them."""
         return tallies(self.human_votes)
-
-    @cached_property
-    def contests(self) -> Contests:
-        """The votes between methods, coded and counted once."""
-        return contests_of(self.votes)
 
     @property
     def rounds(self) -> tuple[RoundFacts, ...]:

@@ -10,10 +10,9 @@ import pandas as pd
 from evalkit_analysis.base.progress import silent
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.pooled.inference.measure import measure
-from evalkit_analysis.pooled.inference.run import infer
 from evalkit_analysis.pooled.inference.tables import TABLE_OF, family_table
-from evalkit_analysis.pooled.truth.run import establish
 from evalkit_analysis.pooled.truth.scoring import score_rankings
+from evalkit_analysis.results import establish, infer
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.paths import DATA
 from tests.support.simulated_studies import adaptive, biased, noisy, pair_study, search_study

@@ -3,8 +3,7 @@
 import numpy as np
 
 from benchmarks.calibration.cases import FALSE, WEAK, Result
-from evalkit_analysis.pooled.inference.run import infer
-from evalkit_analysis.pooled.truth.run import establish
+from evalkit_analysis.results import establish, infer
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.growing import extended_contest, extended_study
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.calibration.cases import COVERAGE, FALSE, POWER, WEAK, Result
-from evalkit_analysis.pooled.truth.run import establish
+from evalkit_analysis.results import establish
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.worker_tastes import leaning_study
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from benchmarks.verdicts.worlds import METHODS, World
 from evalkit_analysis.evidence import Evidence, StudyFacts
+from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.simulated_crowd import draw_workers
 from evalkit_analysis.statistics.verdicts import COMPARED
@@ -37,7 +38,7 @@ def verdict(queries: Sequence[Query], hits: int, vote: Callable[[pd.DataFrame], 
     votes = with_items(task, [*asked, *task.automatic(asked)])
     votes.loc[: len(asked) - 1, "winner"] = vote(votes[: len(asked)])
     evidence = Evidence(votes, study=StudyFacts("", "compare", planned_hits=hits), compares="methods")
-    return preference_test(evidence.contests, baseline=METHODS[0], size=evidence.relative_size)["verdict"][0]
+    return preference_test(contests_of(votes), baseline=METHODS[0], size=evidence.relative_size)["verdict"][0]
 
 
 def listed(world: World) -> list[Query]:

@@ -10,7 +10,7 @@ from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS, compare
 from evalkit_analysis.pooled.truth.evaluation import Evaluation, evaluate_rankings
 from evalkit_analysis.pooled.truth.ranked_lists import Rankings
-from evalkit_analysis.pooled.truth.run import establish
+from evalkit_analysis.results import establish
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.simulated_crowd import draw_workers
 from evalkit_analysis.statistics.verdicts import COMPARED

@@ -19,11 +19,11 @@ from evalkit_analysis.base.output_files import writing
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.diagnostics.coverage import shortfalls
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.findings import unused_inputs
 from evalkit_analysis.pooled.truth.comparing import KS
-from evalkit_analysis.pooled.truth.run import establish
 from evalkit_analysis.pooled.truth.scoring import score_rankings
-from evalkit_analysis.results import Results, ScoreResults, evaluate
+from evalkit_analysis.results import establish, evaluate, unused_inputs
+from evalkit_analysis.results.common import Results, write_report
+from evalkit_analysis.results.scores import ScoreResults
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_hits.settings import TaskName
 from evalkit_hits.tasks import task_named
@@ -157,12 +157,9 @@ def analyze(
         if given:
             raise EvalkitError(f"{name} would be ignored, because {reason}. Leave it out.")
     results = evaluate(evidence, chosen, progress=progress)
-    if out is None:
-        return results
-    from evalkit_analysis.report.folder import write_report  # matplotlib is slow to import
-
-    report = write_report(results, Path(out), all_figures=all_figures, progress=progress)
-    return replace(results, report=report)
+    if out is not None:
+        results.report = write_report(results, Path(out), all_figures=all_figures, progress=progress)
+    return results
 
 
 def export(

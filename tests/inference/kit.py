@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.pooled.inference.run import infer
+from evalkit_analysis.results import infer
 from evalkit_analysis.settings import AnalysisSettings
 
 TABLES = ("agreement", "rings", "retrieval", "contrasts", "preference", "across", "overall")

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 from evalkit_analysis.base.progress import silent
 from evalkit_analysis.pooled.inference.monte_carlo import BLOCK, MonteCarloP, draw_until_decided
-from evalkit_analysis.pooled.inference.run import infer
+from evalkit_analysis.results import infer
 from evalkit_analysis.settings import AnalysisSettings
 from tests.inference.kit import TABLES, consistency, noisy_votes, pool_of, rankings_of, run, triples
 from tests.support.simulated_studies import noisy, pair_study, search_study

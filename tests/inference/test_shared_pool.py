@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit_analysis.pooled.inference.across_test import combined_guard
 from evalkit_analysis.pooled.inference.measure import measure
-from evalkit_analysis.pooled.inference.run import infer
+from evalkit_analysis.results import infer
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.simulated_studies import biased, noisy, pair_study
 

@@ -16,8 +16,7 @@ from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.leaderboard import rank_methods
 from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.head_to_head.stopping import decided_pairs
-from evalkit_analysis.pooled.inference.run import infer
-from evalkit_analysis.results import evaluate
+from evalkit_analysis.results import evaluate, infer
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from tests.support.head_to_head import Contest

@@ -16,8 +16,8 @@ from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.pooled.inference.measure import measure
 from evalkit_analysis.pooled.inference.pickers import Pickers
-from evalkit_analysis.pooled.inference.run import infer
 from evalkit_analysis.pooled.inference.tables import no_effect
+from evalkit_analysis.results import infer
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.planned_studies import blank_study, dealt_contests, preferred, voted, write_study
 from tests.support.simulated_studies import search_study

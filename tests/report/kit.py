@@ -1,6 +1,12 @@
 """Look inside a report without writing it."""
 
-from evalkit_analysis.report.contents import contents
+
+def contents(results, *, all_figures=False):
+    return results._contents(all_figures)
+
+
+def methods_paragraph(results):
+    return contents(results).methods
 
 
 def drawn_figure(results, name):

@@ -11,10 +11,10 @@ import pytest
 from evalkit.api.analysis import analyze, score
 from evalkit.files.bundle import read_bundle, write_bundle
 from evalkit_analysis.base.errors import EvalkitError
-from evalkit_analysis.report.folder import write_report
 from evalkit_analysis.report.latex import escape, latex
 from evalkit_analysis.report.tables import ReportTable
 from evalkit_analysis.results import evaluate
+from evalkit_analysis.results.common import write_report
 from tests.support.evidence import MARKER, QUICK, planted, study_evidence
 from tests.support.needs import need
 

@@ -6,10 +6,9 @@ import pytest
 from evalkit import analyze
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence, StudyFacts
-from evalkit_analysis.report.contents import contents
 from evalkit_analysis.report.folder import report_files
-from evalkit_analysis.report.methods import methods_paragraph
 from evalkit_analysis.results import evaluate
+from tests.report.kit import contents, methods_paragraph
 from tests.support.evidence import QUICK, planted, study_evidence
 
 
@@ -37,7 +36,7 @@ def test_results_with_the_excluded_votes_are_those_of_all_votes():
 
 def test_the_methods_paragraph_has_the_studys_own_numbers():
     results = evaluate(study_evidence(facts={"simulated": False, "recruiters": ("prolific",)}), QUICK)
-    words = methods_paragraph(results, "9.9")
+    words = methods_paragraph(results)
     for fact in (
         "840 pairwise judgments from 7 workers on 2 queries",
         "120 judgments by 1 worker",
@@ -50,13 +49,13 @@ def test_the_methods_paragraph_has_the_studys_own_numbers():
 def test_the_methods_paragraph_names_only_tests_that_were_run():
     votes, rankings, _ = planted()
     both, one = (
-        methods_paragraph(evaluate(Evidence(rows, rankings), QUICK), "9.9")
+        methods_paragraph(evaluate(Evidence(rows, rankings), QUICK))
         for rows in (votes, votes[votes["query"] == "q1"])
     )
     for test in ("across queries came from a t-test", "paired by query"):
         assert test in both and test not in one
     nameless = Evidence(votes_of("q new old left", "r new old left", "s new old right"), compares="methods")
-    assert "variance clustered by query." in methods_paragraph(evaluate(nameless, QUICK), "9.9")
+    assert "variance clustered by query." in methods_paragraph(evaluate(nameless, QUICK))
 
 
 def test_a_query_that_a_method_does_not_rank_does_not_dilute_its_agreement():
@@ -116,6 +115,6 @@ def test_degenerate_votes_give_a_whole_report(evidence):
     results = evaluate(evidence, QUICK)
     assert results.conclusions
     assert not any(table.isna().any(axis=None) for table in results.tables.values())
-    files = report_files(results)
+    files = report_files(results, contents(results), results.tables)
     assert len({name.lower() for name in files}) == len(files)
     assert not any(b"nan" in content for name, content in files.items() if name.endswith(".tex"))

@@ -8,12 +8,11 @@ import pytest
 
 from evalkit import analyze
 from evalkit_analysis.evidence import DisplayFacts, Evidence
+from evalkit_analysis.head_to_head.claims import pair_claim
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.answers.head_to_head import pair_statement
-from evalkit_analysis.report.contents import contents
-from evalkit_analysis.report.methods import methods_paragraph
+from evalkit_analysis.report.head_to_head.answer import statement
 from evalkit_analysis.results import evaluate
-from tests.report.kit import drawn_figure
+from tests.report.kit import contents, drawn_figure, methods_paragraph
 from tests.support.evidence import QUICK, planted, study_evidence
 
 
@@ -51,7 +50,7 @@ def test_the_winner_is_named_with_its_own_share_whichever_is_the_baseline(baseli
 )
 def test_evidence_just_short_of_a_verdict_is_suggestive(p, words, shown):
     row = {"method": "b", "baseline": "a", "share": 0.4, "low": 0.3, "high": 0.48, "verdict": ""}
-    said = pair_statement(row | {"p_adjusted": p})
+    said = statement(pair_claim(pd.DataFrame([row | {"p_adjusted": p}])))
     assert words in said.claim
     assert (
         said.figures
@@ -187,7 +186,7 @@ def test_the_methods_paragraph_states_the_display_and_the_votes_that_nobody_cast
         facts={"display": DisplayFacts((1280, 720), True, 40, 3, 450, 150, 900, 0.7, 0.41, 0.22)}
     )
     votes = contest({("a", "b"): 2}, queries=5).assign(automatic=[True, *[False] * 9])
-    words = methods_paragraph(evaluate(Evidence(votes, study=evidence.study, compares="methods"), QUICK), "9")
+    words = methods_paragraph(evaluate(Evidence(votes, study=evidence.study, compares="methods"), QUICK))
     for fact in ("9 pairwise judgments", "further 1 comparison", "1280 × 720", "3 of 40", "zoomed on 41%"):
         assert fact in words
 

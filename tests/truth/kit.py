@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.pooled.truth.run import establish
+from evalkit_analysis.results import establish
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.simulated_crowd import draw_workers
 

@@ -83,7 +83,7 @@ def test_lopsided_votes_converge_and_groups_are_found(seed, size):
     for model in (svm_model(size, 1), bradley_terry_model(groups, 0.1)):
         scores = fit(pairs, model, groups, start=pairs.log_odds())
         slope, _ = model.loss(scores[pairs.first] - scores[pairs.second], pairs.won, pairs.lost)
-        assert pairs.totals(slope, -slope) + model.pull(scores) == pytest.approx(0, abs=0.01)
+        assert pairs.totals(slope, -slope) + model.times_precision(scores) == pytest.approx(0, abs=0.01)
 
 
 @pytest.mark.parametrize("method", [ranking_svm, bradley_terry])

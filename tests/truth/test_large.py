@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.findings import find
 from evalkit_analysis.pooled.truth import resample, run
+from evalkit_analysis.results import evaluate
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.fit import fit
 from evalkit_analysis.statistics.models import svm_model
@@ -39,9 +39,9 @@ def test_resamples_fitted_one_by_one_equal_those_fitted_together(monkeypatch):
 @pytest.mark.parametrize("queries", ["a", "abc"])
 def test_the_results_with_excluded_votes_are_those_of_a_whole_analysis(queries):
     evidence = study_evidence(queries=queries)
-    quick = find(evidence, QUICK).exclusions.table
+    quick = evaluate(evidence, QUICK).exclusions.table
     all_votes = pd.concat([evidence.votes, evidence.excluded], ignore_index=True)
-    whole = find(replace(evidence, votes=all_votes, excluded=None), QUICK)
+    whole = evaluate(replace(evidence, votes=all_votes, excluded=None), QUICK)
     ndcg = whole.truth.curves.query("truth == 'human' and k == 10")["ndcg"]
     assert list(quick["effect_with_excluded"]) == pytest.approx([*whole.inference.overall["effect"], *ndcg])
     assert list(quick["verdict_with_excluded"]) == [*whole.inference.overall["verdict"], "", ""]

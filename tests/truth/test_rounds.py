@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evalkit_analysis.findings import find
 from evalkit_analysis.pooled.truth.scoring import score_rankings
-from evalkit_analysis.report.answers.rankings import several_methods_answer
+from evalkit_analysis.results import evaluate
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.growing import extended_contest, extended_study
 
@@ -33,7 +32,7 @@ def test_a_lead_that_lies_within_a_later_rounds_doubt_gets_no_verdict():
 
 @pytest.mark.parametrize("sharpness", [0.4, 2.5])
 def test_a_second_crowd_does_not_rank_equal_methods_apart(sharpness):
-    found = find(extended_contest(np.random.default_rng(1), sharpness=sharpness), AnalysisSettings())
+    found = evaluate(extended_contest(np.random.default_rng(1), sharpness=sharpness), AnalysisSettings())
     board = found.board.leaderboard.set_index("method").sort_index()
     for column in ("rank_low", "these_rank_low"):
         assert (board[column] == 1).tolist() == [True, False, False, False, True]
@@ -41,8 +40,8 @@ def test_a_second_crowd_does_not_rank_equal_methods_apart(sharpness):
 
 def test_agreement_on_the_first_pools_never_names_a_follow_ups_winner():
     evidence = extended_study(np.random.default_rng(0), queries=3, sharpness=1)
-    found = find(evidence, AnalysisSettings(resamples=20, rings=(20,)))
-    overall = found.inference.overall
+    found = evaluate(evidence, AnalysisSettings(resamples=20, rings=(20,)))
+    overall = found.tests.overall
     leads = overall["method"] == "b"
     overall.loc[leads, ["effect", "p_adjusted", "verdict"]] = 0.9, 1e-6, "better"
-    assert several_methods_answer(found).statement.figures.startswith("The NDCG@10")
+    assert found.summary.answer.figures.startswith("The NDCG@10")

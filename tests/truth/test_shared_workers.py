@@ -13,7 +13,7 @@ from evalkit_analysis.pooled.truth.jackknife import MOST_GROUPS, worker_groups
 from evalkit_analysis.pooled.truth.qrels import qrels_text
 from evalkit_analysis.pooled.truth.scoring import score_rankings
 from evalkit_analysis.pooled.truth.significance import clustered_mean
-from evalkit_analysis.report.notes import score_notes
+from evalkit_analysis.report.pooled.notes import score_notes
 from evalkit_analysis.settings import AnalysisSettings
 from tests.support.worker_tastes import leaning_study
 from tests.truth.kit import analysed

@@ -6,10 +6,9 @@ import pytest
 from evalkit.swap.methods import with_baseline
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.report.contents import contents
 from evalkit_analysis.results import evaluate
 from evalkit_analysis.settings import AnalysisSettings
-from tests.report.kit import drawn_figure
+from tests.report.kit import contents, drawn_figure
 from tests.truth.kit import listed, ranked
 
 VOTES = listed(("A", "B", "left", 5), ("B", "C", "left", 5))

@@ -4,11 +4,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.pooled.inference.run import Inference, infer
-from evalkit_analysis.pooled.truth.run import Truth, ranks_and_means
-from evalkit_analysis.settings import AnalysisSettings
 
 _KEYS = ["hypothesis", "method", "baseline"]
 
@@ -27,7 +23,7 @@ class Exclusions:
 
     table: pd.DataFrame
     votes: int
-    moved: float | None
+    moved: float | None = None
 
     @property
     def tests(self) -> int:
@@ -40,34 +36,14 @@ class Exclusions:
         return int((self.table["verdict"] != self.table["verdict_with_excluded"]).sum())
 
 
-def _headlines(inference: Inference, ndcg: pd.Series, k: int) -> pd.DataFrame:
-    means = ndcg.rename_axis("method").reset_index(name="effect")
-    means = means.assign(hypothesis=f"NDCG@{k}", baseline="", verdict="", p_adjusted=1.0)
+def with_excluded(evidence: Evidence) -> Evidence:
+    """Put the excluded votes back. The study's size against its plan stays as it is."""
+    assert evidence.excluded is not None
+    votes = pd.concat([evidence.votes, evidence.excluded.assign(hit="")], ignore_index=True)
+    return replace(evidence, votes=votes)
+
+
+def side_by_side(analysed: pd.DataFrame, with_excluded: pd.DataFrame) -> pd.DataFrame:
+    """Make `Exclusions.table` of the overall results without and with the excluded votes."""
     columns = [*_KEYS, "effect", "verdict", "p_adjusted"]
-    return pd.concat([inference.overall[columns], means[columns]], ignore_index=True)
-
-
-def compare_exclusions(
-    evidence: Evidence, settings: AnalysisSettings, inference: Inference, truth: Truth, progress: Progress
-) -> Exclusions | None:
-    """Put the excluded votes back, if there are any, and compare the overall results with these."""
-    if evidence.excluded is None:
-        return None
-
-    def again(label: str, done: int, total: int) -> None:
-        progress(f"{label}, with excluded votes", done, total)
-
-    put_back = evidence.excluded.assign(hit="")  # which leaves the study's size against its plan as it is
-    wider = replace(evidence, votes=pd.concat([evidence.votes, put_back], ignore_index=True))
-    widest_ring = settings.model_copy(update={"rings": (max(settings.rings),)})
-    wider_inference = infer(wider, widest_ring, progress=again, each_query=False)
-
-    headline = truth.curves[(truth.curves["truth"] == "human") & (truth.curves["k"] == truth.k)]
-    ndcg = wider_ndcg = headline.set_index("method")["ndcg"]
-    moved = None
-    if len(truth.ground_truth):
-        wider_ranks, wider_ndcg = ranks_and_means(wider, settings)
-        ranks = truth.ground_truth.merge(wider_ranks, on=["query", "item"])
-        moved = float((ranks["rank_x"] - ranks["rank_y"]).abs().mean())
-    before, after = _headlines(inference, ndcg, truth.k), _headlines(wider_inference, wider_ndcg, truth.k)
-    return Exclusions(before.merge(after, on=_KEYS, suffixes=("", "_with_excluded")), len(put_back), moved)
+    return analysed[columns].merge(with_excluded[columns], on=_KEYS, suffixes=("", "_with_excluded"))

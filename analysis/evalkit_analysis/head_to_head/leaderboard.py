@@ -87,3 +87,16 @@ def _win_matrix(contests: Contests, place: np.ndarray) -> pd.DataFrame:
     }
     order = np.lexsort((place[opponent], place[method]))
     return pd.DataFrame({name: values[order] for name, values in columns.items()})
+
+
+def connected(leaderboard: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of the largest set of methods that votes connect."""
+    groups = leaderboard["group"]
+    return leaderboard[groups.eq(groups.mode()[0])]
+
+
+def on_these_queries(table: pd.DataFrame) -> pd.DataFrame:
+    """Put the columns that take the queries as fixed in the place of the usual ones."""
+    return table.assign(
+        **{name: table[f"these_{name}"] for name in table.columns if f"these_{name}" in table}
+    )

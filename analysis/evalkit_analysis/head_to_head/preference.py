@@ -1,15 +1,19 @@
-"""H1: which of two methods people prefer, where methods meet head to head."""
+"""Which of two methods people prefer."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.categories import UNKNOWN
-from evalkit_analysis.head_to_head.contests import Contests
-from evalkit_analysis.pooled.inference.paper_tests import paired_t_test
+from evalkit_analysis.base.tables import stack
+from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.head_to_head.contests import Contests, contests_of
+from evalkit_analysis.head_to_head.paper_test import paired_t_test
+from evalkit_analysis.rounds import one_round
 from evalkit_analysis.statistics.looks import growth_to_settle, head_to_head_alpha_spent
 from evalkit_analysis.statistics.proportions import Proportions, proportions
 from evalkit_analysis.statistics.verdicts import (
@@ -17,15 +21,52 @@ from evalkit_analysis.statistics.verdicts import (
     LEVEL,
     NO_VOTES,
     NOT_SIGNIFICANT,
+    VERDICT_COLUMNS,
     judge,
     method_pairs,
 )
+
+COLUMNS = {
+    **dict.fromkeys(("method", "baseline"), str),
+    **dict.fromkeys(("queries", "workers"), int),
+    **dict.fromkeys(("votes", "share", "low", "high", "t", "p_paper"), float),
+    **VERDICT_COLUMNS,
+    "note": str,
+    "automatic": int,
+    **dict.fromkeys(("p_one_look", "largest_lead"), float),
+    **dict.fromkeys(("more_queries", "more_votes"), int),
+    **dict.fromkeys(("these_low", "these_high", "these_p_adjusted"), float),
+    "these_verdict": str,
+}
+"""The columns of the preference table, which `docs/leaderboard.md` explains."""
 
 _NEVER_MET = "These two methods were never shown side by side."
 _MET_ONCE = "These two methods met in one query, which says nothing about others."
 _ONE_QUERY = "There is one query: p holds for it alone, and the paper's test is undefined."
 _ONE_WORKER = "There is one worker: p holds for that person alone."
 _SAME_LEAD = "Every query has the same lead, so t assumes that one vote differed."
+
+
+def preference_table(evidence: Evidence, contests: Contests, baseline: str | None) -> pd.DataFrame:
+    """Test the pairs of methods in ``contests``, which are the evidence's.
+
+    Each round's pairs are tested against that round's plan, so that a follow-up changes no earlier verdict.
+    """
+    if not evidence.rounds:
+        met = len(contests.methods) > 0
+        return stack(
+            [preference_test(contests, baseline=baseline, size=evidence.relative_size)] if met else [],
+            COLUMNS,
+        )
+    method_pairs(contests.methods, baseline)  # refuses a baseline that no round has
+    parts = []
+    for number, facts in enumerate(evidence.rounds, 1):
+        part = one_round(evidence, number)
+        own = contests_of(part.votes)
+        if baseline is None or baseline in own.methods:
+            rows = preference_table(part, own, baseline)
+            parts.append(rows[rows["method"].isin(facts.methods) | rows["baseline"].isin(facts.methods)])
+    return pd.concat(parts, ignore_index=True)
 
 
 def preference_test(contests: Contests, *, baseline: str | None, size: float | None) -> dict[str, Any]:

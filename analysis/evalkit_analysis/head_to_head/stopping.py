@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit_analysis.evidence import Evidence, StudyFacts
+from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.statistics.verdicts import COMPARED
 
@@ -21,8 +22,11 @@ def decided_pairs(
     ``votes`` has the columns of `Evidence.votes`, ``hit`` included. ``planned_hits`` is as in `StudyFacts`.
     """
     evidence = Evidence(votes, study=StudyFacts("", "", planned_hits=planned_hits), compares="methods")
-    if votes.empty or (baseline is not None and baseline not in evidence.contests.methods):
+    if votes.empty:
         return set()
-    found = preference_test(evidence.contests, baseline=baseline, size=evidence.relative_size)
+    contests = contests_of(votes)
+    if baseline is not None and baseline not in contests.methods:
+        return set()
+    found = preference_test(contests, baseline=baseline, size=evidence.relative_size)
     decided = np.isin(found["verdict"], COMPARED) & (found["workers"] >= _FEWEST_VOTERS)
     return set(map(frozenset, compress(zip(found["method"], found["baseline"], strict=True), decided)))

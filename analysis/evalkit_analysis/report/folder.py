@@ -1,16 +1,16 @@
-"""Write the report's folder: report.html, tables/ and figures/."""
+"""The files of the report's folder: report.html, tables/ and figures/."""
 
 import re
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Mapping
+
+import pandas as pd
 
 from evalkit_analysis.base.csv_text import csv_text
-from evalkit_analysis.base.output_folders import replace_files
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.figures.output import render
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.pooled.truth.qrels import qrels_text
-from evalkit_analysis.report.contents import contents
+from evalkit_analysis.report.contents import Contents
 from evalkit_analysis.report.latex import latex
 from evalkit_analysis.report.page import Drawn, page
 from evalkit_analysis.report.parts import ReportFigure
@@ -27,13 +27,13 @@ def _file_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def report_files(
-    found: Findings, *, all_figures: bool = False, progress: Progress = silent
+    found: Findings, parts: Contents, tables: Mapping[str, pd.DataFrame], progress: Progress = silent
 ) -> dict[str, bytes]:
     """Return every file of the report by its relative path, report.html first."""
-    simulated, parts = found.study.simulated, contents(found, all_figures=all_figures)
-    texts = {f"tables/{name}.csv": csv_text(table) for name, table in found.tables.items()}
+    simulated = found.study.simulated
+    texts = {f"tables/{name}.csv": csv_text(table) for name, table in tables.items()}
     texts |= {f"tables/{table.file_name}.tex": latex(table, simulated=simulated) for table in parts.tables}
-    if qrels := qrels_text(found.truth.ground_truth):
+    if qrels := qrels_text(tables["ground_truth"]):
         texts["tables/ground_truth.qrels"] = qrels
     files = {name: text.encode() for name, text in texts.items()}
     drawn: dict[ReportFigure, Drawn] = {}
@@ -43,11 +43,3 @@ def report_files(
         files |= {f"figures/{name}.{suffix}": content for suffix, content in drawn[figure].formats.items()}
         progress("Figures", len(drawn), len(parts.figures))
     return {"report.html": page(found, parts, drawn).encode(), **files}
-
-
-def write_report(
-    found: Findings, out: Path, *, all_figures: bool = False, progress: Progress = silent
-) -> Path:
-    """Replace the report in ``out``, leaving the user's own files, and return the path of report.html."""
-    replace_files(out, report_files(found, all_figures=all_figures, progress=progress), kind="report")
-    return out / "report.html"

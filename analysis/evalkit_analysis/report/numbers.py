@@ -84,8 +84,9 @@ class Quantity(NamedTuple):
         return share_interval(low, high) if self.show is share else interval(low, high, self.show)
 
 
+WIN_SHARE = Quantity("Win share", share, 0.5)
 TESTED = {
-    "H1": Quantity("Win share", share, 0.5),
+    "H1": WIN_SHARE,
     "H2/H3": Quantity("Agreement", share, 0.5),
     "retrieval": Quantity("Win share against random", share, 0.5),
     "H4": Quantity("Lead in agreement", points),

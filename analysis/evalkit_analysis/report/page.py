@@ -20,10 +20,9 @@ from evalkit_analysis.report import numbers
 from evalkit_analysis.report.cards import MOST_PICTURES, Card, pictured
 from evalkit_analysis.report.contents import Contents
 from evalkit_analysis.report.latex import latex
-from evalkit_analysis.report.methods import methods_paragraph
+from evalkit_analysis.report.methods import own_version
 from evalkit_analysis.report.notes import changed_settings
 from evalkit_analysis.report.parts import ReportFigure
-from evalkit_analysis.report.sections.orders import MARKS_KEY
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
 
@@ -67,7 +66,7 @@ def page(found: Findings, contents: Contents, drawn: Mapping[ReportFigure, Drawn
     )
     environment.filters.update(encoded=_encoded, latex=partial(latex, simulated=found.study.simulated))
     script = files("evalkit_analysis.report").joinpath("templates/report.js").read_text("utf-8")
-    summary, own, pictures = contents.summary, version("evalkit-crowd"), _pictures(found, contents.cards)
+    summary, own, pictures = contents.summary, own_version(), _pictures(found, contents.cards)
     return environment.get_template("report.html").render(
         found=found,
         study=found.study,
@@ -77,15 +76,12 @@ def page(found: Findings, contents: Contents, drawn: Mapping[ReportFigure, Drawn
         summary=summary,
         lead_figure=next((figure for figure in drawn if figure.name == summary.figure), None),
         drawn=drawn,
-        marks_key=MARKS_KEY,
         scored=list(dict.fromkeys(name for card in contents.cards for name in card.scores)),
         pictures=list(pictures.values()),
         picture_numbers={item: number for number, item in enumerate(pictures)},
         script=script,
         script_hash=_encoded(hashlib.sha256(script.encode()).digest()),
-        methods=methods_paragraph(found, own),
         versions={"evalkit": own, "Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
-        settings=found.settings.model_dump(mode="json"),
         changes=changed_settings(found),
         hashes=fingerprints(found.evidence),
     )

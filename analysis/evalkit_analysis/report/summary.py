@@ -1,14 +1,24 @@
 """The first screen: the answer, what could undermine it, and what to do next."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from html import escape
+from typing import NamedTuple
 
+from evalkit_analysis.claims import Answer, Claim
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.report.answers.crowd import crowd_answer, forced_choice_answer
-from evalkit_analysis.report.answers.head_to_head import head_to_head_answer
-from evalkit_analysis.report.answers.rankings import one_method_answer, several_methods_answer
-from evalkit_analysis.report.notes import all_notes
-from evalkit_analysis.report.sentences import Answer, Statement
+from evalkit_analysis.report.notes import Note
+from evalkit_analysis.report.sentences import Statement
+
+
+class Worded(NamedTuple):
+    """An `Answer` in words, with the name of the figure that shows it."""
+
+    answer: Statement
+    figure: str
+    also: tuple[Statement, ...] = ()
+    caveats: tuple[str, ...] = ()
+    next_step: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,7 +30,9 @@ class Summary:
     notes
         What is worth knowing, but would not change the answer.
     figure, methods
-        As in `Answer`.
+        As in `Worded` and `Answer`.
+    claims
+        The data that the words rest on.
     """
 
     answer: Statement
@@ -31,6 +43,7 @@ class Summary:
     simulated: bool
     figure: str
     methods: tuple[str, ...]
+    claims: tuple[Claim, ...] = field(repr=False, compare=False)
 
     @property
     def lines(self) -> list[str]:
@@ -54,25 +67,16 @@ class Summary:
         )
 
 
-def summarise(found: Findings) -> Summary:
+def summarise(found: Findings, answer: Answer, worded: Worded, notes: Sequence[Note]) -> Summary:
     """Sum the findings up for someone who has a minute."""
-    answer, notes = _answer(found), all_notes(found)
     return Summary(
-        answer=answer.statement,
-        also=answer.also,
-        caveats=(*answer.caveats, *(note.text for note in notes if note.grave)),
-        next_step=answer.next_step,
+        answer=worded.answer,
+        also=worded.also,
+        caveats=(*worded.caveats, *(note.text for note in notes if note.grave)),
+        next_step=worded.next_step,
         notes=tuple(note.text for note in notes if not note.grave),
         simulated=found.study.simulated,
-        figure=answer.figure,
+        figure=worded.figure,
         methods=answer.methods,
+        claims=answer.claims,
     )
-
-
-def _answer(found: Findings) -> Answer:
-    if found.board:
-        return head_to_head_answer(found, found.board)
-    tested = (found.inference.overall["hypothesis"] == "H2/H3").sum()
-    if tested:
-        return several_methods_answer(found) if tested > 1 else one_method_answer(found)
-    return forced_choice_answer(found) if len(found.forced_choice) else crowd_answer(found)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from evalkit_analysis.base.csv_text import csv_rows
+from evalkit_analysis.claims import for_the_leader
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.sentences import for_the_leader, strength_of
+from evalkit_analysis.statistics.verdicts import strength_of
 
 MOST_ROWS = 200
 """A longer table is cut. Its rows are all in the folder's CSV files."""

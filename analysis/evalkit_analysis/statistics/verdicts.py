@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,13 @@ COMPARED = ("better", "worse")
 NOT_SIGNIFICANT = "not significant"
 NO_VOTES = "no votes"
 NO_VERDICT = "no verdict"
+TOO_FEW_QUERIES = 6
+ADD_QUERIES = "So few queries can hardly show what holds for others; add queries."
+"""The note on an undecided test across fewer than `TOO_FEW_QUERIES`."""
+VERDICT_COLUMNS = {"p": float, "p_adjusted": float, "stars": str, "verdict": str}
+
+Strength = Literal["verdict", "suggestive", "undecided", "withheld", "description"]
+"""How firmly the votes bear a claim out. A description is no test."""
 
 
 def judge(
@@ -53,6 +60,15 @@ def judge(
         "stars": np.where(adjusted <= LEVEL, "**", np.where(adjusted <= ONE_STAR, "*", "")),
         "verdict": np.where(tested, found, instead),
     }
+
+
+def strength_of(p_adjusted: float, verdict: str = "") -> Strength:
+    """Grade a test by its adjusted p, unless its verdict was withheld."""
+    if verdict in (NO_VERDICT, NO_VOTES):
+        return "withheld"
+    if p_adjusted <= LEVEL:
+        return "verdict"
+    return "suggestive" if p_adjusted <= ONE_STAR else "undecided"
 
 
 def method_pairs(methods: Iterable[str], baseline: str | None) -> list[tuple[str, str]]:

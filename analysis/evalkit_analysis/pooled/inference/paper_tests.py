@@ -30,16 +30,3 @@ def pooled_t_test(method: Shares, baseline: Shares) -> tuple[Floats, Floats]:
     variance = np.where(scatter > NO_SPREAD, scatter, 1) / degrees_of_freedom
     t = np.where(defined, (method.share - baseline.share) / np.sqrt(variance * (1 / one + 1 / other)), 0)
     return t, np.where(defined, stdtr(degrees_of_freedom, -t), 1)
-
-
-def paired_t_test(queries: Floats, leads: Floats, squares: Floats) -> tuple[Floats, Floats]:
-    """H1: the one-sided t-test on each query's votes for the method less its votes for the baseline.
-
-    It takes, for each pair of methods, the number of those leads, their sum and the sum of their squares.
-    Leads with no spread are taken as if one vote had gone the other way, which keeps t finite.
-    """
-    count = np.maximum(queries, 2)
-    scatter = squares - leads**2 / count
-    variance = np.where(scatter > NO_SPREAD, scatter / (count - 1), 4 / count)
-    t = np.where(queries > 1, leads / np.sqrt(variance * count), 0)
-    return t, np.where(queries > 1, stdtr(count - 1, -t), 1)

@@ -1,4 +1,4 @@
-"""From votes and rankings to the tables of H1–H4 and one verdict across queries for each."""
+"""From votes and rankings to the tables of H2 to H4 and one verdict across queries for each."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -9,69 +9,45 @@ import numpy as np
 import pandas as pd
 
 from evalkit_analysis.base.progress import Progress, silent
-from evalkit_analysis.base.tables import stack
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.pooled.inference.measure import Measured, measure
 from evalkit_analysis.pooled.inference.pickers import Pickers
 from evalkit_analysis.pooled.inference.rings import ring_tops, tops_within
 from evalkit_analysis.pooled.inference.shared_pool import TILT_NOTE
 from evalkit_analysis.pooled.inference.tables import (
-    COLUMNS,
     TABLE_OF,
     family_table,
     no_effect,
     table,
     verdict_words,
 )
-from evalkit_analysis.report.sentences import overall_statement
 from evalkit_analysis.rounds import one_round
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.looks import pooled_alpha_spent
 from evalkit_analysis.statistics.verdicts import (
+    ADD_QUERIES,
     NO_VERDICT,
     NO_VOTES,
     NOT_SIGNIFICANT,
     ONE_STAR,
+    TOO_FEW_QUERIES,
     judge,
-    method_pairs,
 )
-
-_FEW_QUERIES = 6
-_ADD_QUERIES = "So few queries can hardly show what holds for others; add queries."
 
 
 @dataclass(frozen=True)
-class Inference:
-    """The results of `infer`. Every table has its columns even with no rows, and none holds a NaN.
-
-    Attributes
-    ----------
-    agreement
-        Each method's share of consistent votes over all of a query's votes.
-    rings, retrieval, contrasts
-        For each query and ring: H2 and H3, the top n against the random candidates, and H4.
-    preference
-        H1, for each pair of methods in a search study.
-    across
-        Each ring's mean effect over queries, with an unadjusted p-value.
-    overall
-        One verdict and one sentence for each hypothesis and method or pair, at the widest ring.
-    draws
-        The fewest and the most random draws behind a p-value.
-    pickers
-        Which methods filled the pools.
-    """
+class PooledTests:
+    """The tests of H2 to H4 and of retrieval. The public `Inference` describes the tables."""
 
     agreement: pd.DataFrame = field(default_factory=partial(table, "agreement"))
     rings: pd.DataFrame = field(default_factory=partial(table, "rings"))
     retrieval: pd.DataFrame = field(default_factory=partial(table, "retrieval"))
     contrasts: pd.DataFrame = field(default_factory=partial(table, "contrasts"))
-    preference: pd.DataFrame = field(default_factory=partial(table, "preference"))
     across: pd.DataFrame = field(default_factory=partial(table, "across"))
     overall: pd.DataFrame = field(default_factory=partial(table, "overall"))
     draws: tuple[int, int] = (0, 0)
     pickers: Pickers = field(default_factory=Pickers)
+    smallest_pool: int = 0
 
     def by_study_ring(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Give a smaller pool's last row the ``top`` of the study's next ring, so that queries line up."""
@@ -79,25 +55,12 @@ class Inference:
         return rows.assign(top=tops[np.searchsorted(tops, rows["top"])])
 
 
-def infer(
+def run_tests(
     evidence: Evidence, settings: AnalysisSettings, *, progress: Progress = silent, each_query: bool = True
-) -> Inference:
-    """Test whether people agree with each method, and with which one more.
-
-    ``p_paper`` is the test of Scheirer et al. (2012, section 5), which takes votes as independent. ``p`` is
-    two-sided and allows for repeated images and workers; verdicts rest on it, after Benjamini–Hochberg
-    within each hypothesis. Votes on methods give H1, votes with rankings give the rest, and votes with
-    neither give empty tables.
-
-    A follow-up's votes all involve a new item, and seek out its equals, which would tilt every ring's share.
-    So rings are tested on the first round alone.
-
-    Without ``each_query``, single queries are tested only if an overall verdict rests on one of them.
-    """
-    if evidence.compares == "methods":
-        return _preferences(evidence, settings) if len(evidence.contests.methods) else Inference()
+) -> PooledTests:
+    """Test the rankings against the votes of the first round, as the public `infer` describes."""
     if evidence.rankings is None or evidence.rankings.empty:
-        return Inference()
+        return PooledTests()
     rankings, evidence = evidence.rankings, one_round(evidence, 1)
     measured = measure(evidence, rankings, settings, progress=progress)
     tables, draws, alpha_spent = {}, [], pooled_alpha_spent(evidence.relative_size)
@@ -110,12 +73,13 @@ def infer(
     largest_pool = max(measured.pool_sizes, default=1)
     tops = [int(top) for top in tops_within(ring_tops(settings), largest_pool)]
     across = list(_across_rows(measured, tables, tops))
-    return Inference(
+    return PooledTests(
         **tables,
         across=table("across", across),
         overall=_overall([row for row in across if row["top"] == tops[-1]], alpha_spent),
         draws=(min(draws, default=0), max(draws, default=0)),
         pickers=measured.pickers,
+        smallest_pool=min(measured.pool_sizes, default=tops[-1]),
     )
 
 
@@ -123,7 +87,6 @@ def _across_rows(
     measured: Measured, tables: Mapping[str, pd.DataFrame], tops: Sequence[int]
 ) -> Iterator[dict[str, Any]]:
     """Yield the test across queries for each hypothesis, method or pair, and ring."""
-    smallest_pool = min(measured.pool_sizes, default=tops[-1])
     for key in sorted(measured.effects, key=lambda key: (list(TABLE_OF).index(key[0]), key)):
         hypothesis, method, baseline = key
         rows = tables[TABLE_OF[hypothesis]]
@@ -132,7 +95,7 @@ def _across_rows(
         last = np.roll(place, -1) == 0
         for ring, top in enumerate([0] if hypothesis == "agreement" else tops):
             row = {"hypothesis": hypothesis, "method": method, "baseline": baseline, "top": top}
-            row |= asdict(measured.mean(key, ring)) | {"smallest_pool": smallest_pool}
+            row |= asdict(measured.mean(key, ring))
             # A pool that is smaller than the ring takes part whole, through its last row.
             yield row | _from_queries(rows[(place == ring) | (last & (place < ring))], row)
 
@@ -170,38 +133,9 @@ def _overall(rows: Sequence[dict[str, Any]], alpha_spent: float) -> pd.DataFrame
         )
         for at, row in enumerate(family):
             row |= {key: column[at] for key, column in judged.items()}
-            if row["verdict"] == NOT_SIGNIFICANT and 1 < row["queries"] < _FEW_QUERIES:
-                row["note"] = _ADD_QUERIES
+            if row["verdict"] == NOT_SIGNIFICANT and 1 < row["queries"] < TOO_FEW_QUERIES:
+                row["note"] = ADD_QUERIES
             apart = not row["low"] <= no_effect(hypothesis) <= row["high"]
             if p[at] > ONE_STAR and apart and not row["withheld"]:
                 row["note"] = TILT_NOTE if row["queries"] > 1 else row["note"]
-            row["sentence"] = str(overall_statement(row))
     return table("overall", rows)
-
-
-def _preference_columns(evidence: Evidence, baseline: str | None) -> dict[str, Any]:
-    """Test each round's pairs against that round's plan, so that a follow-up changes no earlier verdict."""
-    if not evidence.rounds:
-        return preference_test(evidence.contests, baseline=baseline, size=evidence.relative_size)
-    method_pairs(evidence.contests.methods, baseline)  # refuses a baseline that no round has
-    parts = []
-    for number, facts in enumerate(evidence.rounds, 1):
-        part = one_round(evidence, number)
-        if baseline is None or baseline in part.contests.methods:
-            rows = pd.DataFrame(_preference_columns(part, baseline))
-            parts.append(rows[rows["method"].isin(facts.methods) | rows["baseline"].isin(facts.methods)])
-    return {str(name): column.to_numpy() for name, column in pd.concat(parts).items()}
-
-
-def _preferences(evidence: Evidence, settings: AnalysisSettings) -> Inference:
-    found = _preference_columns(evidence, settings.baseline)
-    found |= {"hypothesis": "H1", "top": 0, "effect": found["share"], "queries_for": 0, "queries_against": 0}
-    overall = stack([found | {"sentence": ""}], COLUMNS["overall"])
-    few = (overall["verdict"] == NOT_SIGNIFICANT) & overall["queries"].between(2, _FEW_QUERIES - 1)
-    overall["note"] = overall["note"].mask(few, _ADD_QUERIES)
-    overall["sentence"] = [str(overall_statement(row)) for row in overall.to_dict("records")]
-    return Inference(
-        preference=stack([found], COLUMNS["preference"]),
-        across=overall[list(COLUMNS["across"])],
-        overall=overall,
-    )

@@ -12,13 +12,12 @@ from evalkit_analysis.base.tables import stack
 from evalkit_analysis.pooled.inference.monte_carlo import MonteCarloP, draw_until_decided
 from evalkit_analysis.pooled.inference.query_rows import Rows
 from evalkit_analysis.pooled.inference.shares import NO_STAR
-from evalkit_analysis.statistics.verdicts import COMPARED, CONSISTENT, LEVEL, judge
+from evalkit_analysis.statistics.verdicts import COMPARED, CONSISTENT, LEVEL, VERDICT_COLUMNS, judge
 
 TABLE_OF = {"agreement": "agreement", "H2/H3": "rings", "retrieval": "retrieval", "H4": "contrasts"}
 
 _INTERVAL = {"low": float, "high": float}
 _TESTED_INTERVAL = {"tested_low": float, "tested_high": float}
-_VERDICT = {"p": float, "p_adjusted": float, "stars": str, "verdict": str}
 _MEAN = {
     "hypothesis": str,
     "method": str,
@@ -51,7 +50,7 @@ COLUMNS: dict[str, dict[str, type]] = {
         "tested_votes": float,
         "tested_share": float,
         **_TESTED_INTERVAL,
-        **_VERDICT,
+        **VERDICT_COLUMNS,
         "note": str,
     },
     "retrieval": {
@@ -63,7 +62,7 @@ COLUMNS: dict[str, dict[str, type]] = {
         **_INTERVAL,
         "tested_share": float,
         **_TESTED_INTERVAL,
-        **_VERDICT,
+        **VERDICT_COLUMNS,
         "note": str,
     },
     "contrasts": {
@@ -77,39 +76,16 @@ COLUMNS: dict[str, dict[str, type]] = {
         "p_paper": float,
         "tested_difference": float,
         **_TESTED_INTERVAL,
-        **_VERDICT,
+        **VERDICT_COLUMNS,
         "note": str,
-    },
-    "preference": {
-        "method": str,
-        "baseline": str,
-        "queries": int,
-        "workers": int,
-        "votes": float,
-        "share": float,
-        **_INTERVAL,
-        "t": float,
-        "p_paper": float,
-        **_VERDICT,
-        "note": str,
-        "automatic": int,
-        "p_one_look": float,
-        "largest_lead": float,
-        "more_queries": int,
-        "more_votes": int,
-        "these_low": float,
-        "these_high": float,
-        "these_p_adjusted": float,
-        "these_verdict": str,
     },
     "across": {**_MEAN, "p": float},
     "overall": {
         **_MEAN,
-        **_VERDICT,
+        **VERDICT_COLUMNS,
         "queries_for": int,
         "queries_against": int,
         "note": str,
-        "sentence": str,
     },
 }
 """Each table's columns and their types. Counts of votes are fractional where candidates tie."""
@@ -119,7 +95,7 @@ _TESTED_ONLY = "The effect shows in the tested_ columns, but not with all the vo
 
 def verdict_words(hypothesis: str) -> tuple[str, str]:
     """Return a hypothesis's verdicts for an effect in favour and against."""
-    return COMPARED if hypothesis in ("H1", "H4") else CONSISTENT
+    return COMPARED if hypothesis == "H4" else CONSISTENT
 
 
 def no_effect(hypothesis: str) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,6 @@ _RELIABILITY = {
 }
 _PRECISION = {"query": str, "method": str, "k": int, "half_width": float, "ceiling": float}
 _SCORES = {"query": str, "item": str, "score": float}
-_RANKED_QUERIES = 200
 _MANY_PAIRS = 100_000
 _FEW_RESAMPLES = 119  # the third from either end then bounds exactly 95%
 
@@ -90,19 +89,13 @@ class Truth:
 
 
 def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progress = silent) -> Truth:
-    """Rank each query's items from its votes, and score every method against that ranking.
-
-    Where methods meet head to head, the tables are empty, except that loose votes on a few queries still
-    rank the methods within each.
-    """
+    """Rank each query's items from its votes, and score every method against that ranking."""
     study = evidence.study
-    if evidence.compares == "methods" and (study or not 1 < evidence.contests.queries <= _RANKED_QUERIES):
-        return _no_truth(settings.cutoff)
     adaptive = bool(study and (study.adaptive or study.rounds))
     pool_from = study.pool_from if study else None
     ks, k = range(1, settings.cutoff + 1), min(HEADLINE, settings.cutoff)
     rankings = evidence.rankings
-    if rankings is None or evidence.compares == "methods":
+    if rankings is None:
         rankings = stack([], _SCORES | {"method": str})
     lists = Rankings(rankings, _targets(evidence.queries))
 
@@ -157,7 +150,7 @@ def ranks_and_means(evidence: Evidence, settings: AnalysisSettings) -> tuple[pd.
         parts.append({"query": query, "item": tally.items, "score": scores, "group": groups})
     truth = stack(parts, _SCORES | {"group": int})
     truth["rank"] = truth.groupby(["query", "group"])["score"].rank(ascending=False)
-    if evidence.rankings is None or evidence.compares == "methods":
+    if evidence.rankings is None:
         return truth, pd.Series(dtype=float)
     lists, k = Rankings(evidence.rankings, _targets(evidence.queries)), min(HEADLINE, settings.cutoff)
     more_than_two = truth[truth.groupby("query")["item"].transform("size") > 2]
@@ -170,12 +163,6 @@ def _resamples(evidence: Evidence, asked: int) -> int:
     large = sum(len(tally.pairs.first) for tally in evidence.tallies.values()) > _MANY_PAIRS
     is_default = asked == AnalysisSettings().resamples
     return _FEW_RESAMPLES if large and is_default and not evidence.rounds else asked
-
-
-@cache
-def _no_truth(cutoff: int) -> Truth:
-    votes = stack([], dict.fromkeys(("query", "left", "right", "winner"), str))
-    return establish(Evidence(votes), AnalysisSettings(cutoff=cutoff))
 
 
 def _by_query(

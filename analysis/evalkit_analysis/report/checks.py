@@ -1,5 +1,7 @@
 """The section on the votes themselves: balance, side bias, agreement, workers and exclusions."""
 
+import pandas as pd
+
 from evalkit_analysis.diagnostics.exclusions import Exclusions
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report import audit_sentences, numbers
@@ -8,14 +10,14 @@ from evalkit_analysis.report.sentences import Statement
 from evalkit_analysis.report.tables import MOST_ROWS, Columns, ReportTable, tested_names, verdict_word
 
 
-def checks_section(found: Findings) -> Section:
-    """Audit the votes."""
+def checks_section(found: Findings, reliability: pd.DataFrame | None = None) -> Section:
+    """Audit the votes. ``reliability`` is that of the crowd's rankings, if there are any."""
     audit, rules = found.audit, found.study.exclusion_rules
     checks = (audit_sentences.side_bias, audit_sentences.worker_agreement, audit_sentences.balance)
     said = [check(audit) for check in checks]
     if rules:
         said.append(f"These rules for a HIT, one sitting, were fixed at launch. {' '.join(rules)}")
-    tables = [_by_query_table(found), _workers_table(found)]
+    tables = [_by_query_table(found, reliability), _workers_table(found)]
     if found.exclusions:
         said.append(audit_sentences.exclusions(found.exclusions))
         tables.append(_exclusions_table(found.exclusions))
@@ -31,7 +33,7 @@ def checks_section(found: Findings) -> Section:
     )
 
 
-def _by_query_table(found: Findings) -> ReportTable:
+def _by_query_table(found: Findings, reliability: pd.DataFrame | None) -> ReportTable:
     audit = found.audit
     rows = in_natural_order(audit.balance).head(MOST_ROWS)
     columns: Columns = {
@@ -44,9 +46,9 @@ def _by_query_table(found: Findings) -> ReportTable:
         ("Side gap", audit.balance, "side_gap", numbers.count),
         ("Same answer", audit.worker_agreement, "agreement", numbers.share),
         ("κ", audit.worker_agreement, "kappa", numbers.correlation),
-        ("Halves' correlation", found.truth.reliability, "split_half", numbers.correlation),
+        ("Halves' correlation", reliability, "split_half", numbers.correlation),
     ):
-        if len(table) and name in table:
+        if table is not None and len(table) and name in table:
             values = table.set_index("query")[name].reindex(rows["query"])
             columns[title] = values.map(show, na_action="ignore").astype(object).fillna("–")
     key = "The side gap is the most by which a pair's two ways round differ." if "Side gap" in columns else ""

@@ -2,23 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-import pandas as pd
-
 from evalkit_analysis.base.errors import some
+from evalkit_analysis.claims import Row, for_the_leader
 from evalkit_analysis.pooled.inference.across import Mean
 from evalkit_analysis.pooled.truth import evaluation
+from evalkit_analysis.pooled.truth.headline import best_first, headline_pairs
 from evalkit_analysis.pooled.truth.run import Truth
 from evalkit_analysis.pooled.truth.scoring import Scores
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.sentences import (
-    Claims,
-    Row,
-    Statement,
-    claim_of,
-    for_the_leader,
-    strength_of,
-    sureness,
-)
+from evalkit_analysis.report.sentences import Phrases, Statement, claim_of, sureness
+from evalkit_analysis.statistics.verdicts import strength_of
 
 _GAPS = {
     evaluation.NOT_JUDGED: "Queries that are ranked but have no ground truth, left out of NDCG",
@@ -28,19 +21,6 @@ _GAPS = {
     evaluation.TWO_CANDIDATES: "Queries with two candidates, measured by agreement and left out of NDCG",
     evaluation.SHORT: "Queries where a list ends before the deepest k, and gains nothing for what it omits",
 }
-
-
-def headline_pairs(found: Truth | Scores) -> pd.DataFrame:
-    """Return the comparisons at the depth that the conclusions speak of."""
-    return found.comparisons[found.comparisons["k"] == found.k]
-
-
-def best_first(found: Truth | Scores) -> pd.DataFrame:
-    """Return each method's mean NDCG at that depth, against the human truth."""
-    rows = found.curves[found.curves["k"] == found.k]
-    if "truth" in rows:
-        rows = rows[rows["truth"] == "human"]
-    return rows.sort_values("ndcg", ascending=False, kind="stable")
 
 
 def score_statement(row: Row) -> Statement:
@@ -58,9 +38,9 @@ def comparison_statement(row: Row) -> Statement:
     row = for_the_leader(row, "difference", 0)
     leader, other, k = row["method"], row["baseline"], row["k"]
     finding = f"people's ranking is nearer to the top {k} of {leader} than to that of {other}"
-    claims = Claims(f"whether {leader} or {other} has the better top {k}", finding, finding)
+    phrases = Phrases(f"whether {leader} or {other} has the better top {k}", finding, finding)
     strength = strength_of(row["p_adjusted"], row["verdict"])
-    claim = claim_of(claims, strength)
+    claim = claim_of(phrases, strength)
     if strength == "withheld":
         return Statement(claim, row["note"], strength)
     sure = sureness(numbers.interval(row["low"], row["high"], numbers.difference), row["p_adjusted"])
@@ -122,7 +102,7 @@ def caption_statements(mean: Mean) -> Iterator[Statement]:
     """Say whether the crowd's order follows the captions', over queries."""
     if not mean.queries:
         return
-    claims = Claims(
+    phrases = Phrases(
         "whether people's order follows caption similarity",
         "people's order follows caption similarity",
         "people's order runs against caption similarity",
@@ -131,7 +111,7 @@ def caption_statements(mean: Mean) -> Iterator[Statement]:
     if mean.queries > 1:
         sure = f"95% interval {numbers.interval(mean.low, mean.high, numbers.correlation)}, {sure}"
     figures = f"Within the pool, their correlation is {numbers.correlation(mean.effect)} ({sure})."
-    yield Statement(claim_of(claims, strength, in_favour=mean.effect > 0), figures, strength)
+    yield Statement(claim_of(phrases, strength, in_favour=mean.effect > 0), figures, strength)
 
 
 def gap_notes(gaps: Iterable[evaluation.Gap]) -> list[str]:

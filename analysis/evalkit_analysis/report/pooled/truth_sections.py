@@ -1,4 +1,4 @@
-"""The sections on the crowd's own ranking, and on how near methods, metrics and captions come to it."""
+"""The sections on the crowd's own ranking, and on how near methods and captions come to it."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,12 +8,13 @@ import pandas as pd
 from evalkit_analysis.figures.curves import ndcg_curves
 from evalkit_analysis.figures.intervals import histogram, interval_plot
 from evalkit_analysis.figures.matrices import agreement_matrix
-from evalkit_analysis.findings import Findings
+from evalkit_analysis.pooled.findings import PooledFindings
 from evalkit_analysis.pooled.truth.comparing import KS
+from evalkit_analysis.pooled.truth.headline import best_first, headline_pairs
 from evalkit_analysis.pooled.truth.run import Truth
-from evalkit_analysis.report import ndcg_sentences, numbers
-from evalkit_analysis.report.answers.crowd import forced_choice_statement
+from evalkit_analysis.report import numbers
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent, in_natural_order
+from evalkit_analysis.report.pooled import ndcg_sentences
 from evalkit_analysis.report.tables import (
     MOST_ROWS,
     Columns,
@@ -28,14 +29,14 @@ from evalkit_analysis.report.tables import (
 _SHOWN_METHODS = 6
 
 
-def ndcg_section(found: Findings, featured: Featured) -> Iterator[Section]:
+def ndcg_section(found: PooledFindings, featured: Featured) -> Iterator[Section]:
     """Score each method against the crowd's ranking."""
     truth = found.truth
     if truth.ndcg.empty:
         return
-    pairs = ndcg_sentences.headline_pairs(truth).sort_values("p_adjusted", kind="stable")
+    pairs = headline_pairs(truth).sort_values("p_adjusted", kind="stable")
     statements = [ndcg_sentences.comparison_statement(row) for row in pairs.to_dict("records")]
-    best = ndcg_sentences.best_first(truth).head(_SHOWN_METHODS)
+    best = best_first(truth).head(_SHOWN_METHODS)
     statements += map(ndcg_sentences.score_statement, best.to_dict("records"))
     curves = _curves(found, featured, "human")
     caption = f"NDCG at every depth k, with 95% intervals, for {numbers.listed(curves['method'].unique())}."
@@ -57,7 +58,7 @@ def ndcg_section(found: Findings, featured: Featured) -> Iterator[Section]:
     )
 
 
-def _curves(found: Findings, featured: Featured, kind: str) -> pd.DataFrame:
+def _curves(found: PooledFindings, featured: Featured, kind: str) -> pd.DataFrame:
     truth = found.truth
     methods = featured.methods if featured.everything else featured.methods[:_SHOWN_METHODS]
     curves = truth.curves[(truth.curves["truth"] == kind) & truth.curves["method"].isin(methods)]
@@ -65,7 +66,7 @@ def _curves(found: Findings, featured: Featured, kind: str) -> pd.DataFrame:
 
 
 def _scores_figure(truth: Truth, featured: Featured) -> ReportFigure:
-    methods = ndcg_sentences.best_first(truth)
+    methods = best_first(truth)
     rows = featured.plotted(methods)
     rows = rows.assign(name=rows["method"], value=rows["ndcg"], text=rows["ndcg"].map(numbers.decimal))
     ceiling = truth.ndcg.loc[truth.ndcg["k"] == truth.k, "ceiling"].mean()
@@ -89,7 +90,7 @@ def _differences_table(truth: Truth) -> ReportTable:
     return ReportTable("comparisons", caption, columns, names=3, total=len(pairs))
 
 
-def caption_section(found: Findings, featured: Featured) -> Iterator[Section]:
+def caption_section(found: PooledFindings, featured: Featured) -> Iterator[Section]:
     """Ask whether the crowd's order follows that of the captions."""
     truth = found.truth
     if truth.text_matrix.empty:
@@ -127,46 +128,10 @@ def caption_section(found: Findings, featured: Featured) -> Iterator[Section]:
     )
 
 
-def forced_choice_section(found: Findings, featured: Featured) -> Iterator[Section]:
-    """Score each metric by how often it picks what people pick."""
-    metrics = found.forced_choice
-    if metrics.empty:
-        return
-    rows = featured.plotted(metrics)
-    rows = rows.assign(name=rows["method"], value=rows["score"], text=rows["score"].map(numbers.share))
-    guides = {"guessing": 0.5}
-    columns: Columns = {
-        "Method": metrics["method"],
-        "2AFC score": metrics["score"].map(numbers.share),
-        "95% interval": list(map(numbers.share_interval, metrics["low"], metrics["high"])),
-        "Pairs": metrics["triplets"].map(numbers.count),
-    }
-    if metrics["repeated"].any():
-        guides["human ceiling"] = rows["human_ceiling"].iloc[0]
-        columns["Human ceiling"] = metrics["human_ceiling"].map(numbers.share)
-    draw = partial(
-        interval_plot, rows, title="Choices predicted", axis="2AFC score", guides=guides, percent=True
-    )
-    caption = (
-        f"How often each method picks what people picked. Lines are 95% intervals.{extent(rows, metrics)}"
-    )
-    yield Section(
-        "Prediction",
-        "How often does each method pick what people pick?",
-        "2AFC",
-        "The two-alternative forced choice (2AFC) score is the share of a pair's votes for the method's "
-        "own pick, with every pair counting alike. Where pairs were judged more than once, the human ceiling "
-        "is what one of the voters would score.",
-        [forced_choice_statement(row) for row in metrics.to_dict("records")],
-        [ReportFigure("forced_choice", caption, draw)],
-        [ReportTable("forced_choice", "2AFC scores.", columns)],
-    )
-
-
-def crowd_section(found: Findings, featured: Featured) -> Iterator[Section]:
+def crowd_section(found: PooledFindings, featured: Featured) -> Iterator[Section]:
     """Give the crowd's ranking, and how far it can be trusted."""
     truth = found.truth
-    if found.board or truth.ground_truth.empty:
+    if truth.ground_truth.empty:
         return
     yield Section(
         "Crowd",

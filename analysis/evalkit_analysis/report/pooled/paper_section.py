@@ -7,12 +7,11 @@ from itertools import islice
 import pandas as pd
 
 from evalkit_analysis.figures.rings import MARKED_QUERIES, Words, levels, ring_plot
-from evalkit_analysis.findings import Findings
+from evalkit_analysis.pooled.findings import PooledFindings
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.answers.head_to_head import pairs_that_met
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section
-from evalkit_analysis.report.sections.orders import featured_contrasts, featured_rings
-from evalkit_analysis.report.tables import MOST_ROWS, Columns, ReportTable, p_cells, tested_names
+from evalkit_analysis.report.pooled.order_sections import featured_contrasts, featured_rings
+from evalkit_analysis.report.tables import MOST_ROWS, Columns, ReportTable, tested_names
 from evalkit_analysis.statistics.verdicts import LEVEL, NO_VOTES
 
 _SOURCE = (
@@ -20,20 +19,21 @@ _SOURCE = (
 )
 
 
-def paper_sections(found: Findings, featured: Featured) -> Iterator[Section]:
+def paper_section(found: PooledFindings, featured: Featured) -> Iterator[Section]:
     """Set the paper's tests beside the ones that the verdicts rest on."""
-    section = partial(Section, "Paper's tests", "What do the paper's own tests say?", "for comparison")
-    if found.board and found.queries > 1:
-        caution = (
-            "Its test of H1 allows neither for workers nor for many pairs, so no conclusion rests on it."
-        )
-        yield section(f"{_SOURCE} {caution}", tables=[_preference_table(found)])
-    elif len(found.inference.rings):
+    if len(found.tests.rings):
         caution = "They take votes as independent, and pass most random rankings. No verdict rests on them."
-        yield section(f"{_SOURCE} {caution}", (), list(_figures(found, featured)), [_counts_table(found)])
+        yield Section(
+            "Paper's tests",
+            "What do the paper's own tests say?",
+            "for comparison",
+            f"{_SOURCE} {caution}",
+            figures=list(_figures(found, featured)),
+            tables=[_counts_table(found)],
+        )
 
 
-def _figures(found: Findings, featured: Featured) -> Iterator[ReportFigure]:
+def _figures(found: PooledFindings, featured: Featured) -> Iterator[ReportFigure]:
     plot = partial(ring_plot, named=MARKED_QUERIES)
     for name, title, rows in islice(featured_rings(found, featured), None if featured.everything else 2):
         cells = rows.assign(level=levels(rows["p_paper"], rows["share"] - 0.5, blank=rows["votes"] == 0))
@@ -50,9 +50,8 @@ def _figures(found: Findings, featured: Featured) -> Iterator[ReportFigure]:
         yield ReportFigure(f"{name}-paper", caption, partial(plot, cells, title=title, words=words))
 
 
-def _counts_table(found: Findings) -> ReportTable:
-    inference = found.inference
-    families = {"H2, H3": inference.rings.assign(baseline=""), "H4": inference.contrasts}
+def _counts_table(found: PooledFindings) -> ReportTable:
+    families = {"H2, H3": found.tests.rings.assign(baseline=""), "H4": found.tests.contrasts}
     tests = pd.concat(
         rows[["method", "baseline"]].assign(
             test=test, rings=1, paper=rows["p_paper"] <= LEVEL, verdicts=rows["p_adjusted"] <= LEVEL
@@ -70,16 +69,3 @@ def _counts_table(found: Findings) -> ReportTable:
     }
     caption = "How many rings, over all queries, reach p = 0.01 by each test."
     return ReportTable("paper-tests", caption, columns, names=2, total=len(counts))
-
-
-def _preference_table(found: Findings) -> ReportTable:
-    pairs = pairs_that_met(found).sort_values("p_paper", kind="stable")
-    rows = pairs.head(MOST_ROWS)
-    columns: Columns = {
-        "Method": rows["method"],
-        "Against": rows["baseline"],
-        "t": rows["t"].map(numbers.decimal),
-        "Paper's p": rows["p_paper"].map(numbers.p_value),
-        "Adjusted p": p_cells(rows),
-    }
-    return ReportTable("paper-tests", "H1 by the paper's paired t-test.", columns, names=2, total=len(pairs))

@@ -2,28 +2,25 @@
 
 from collections.abc import Iterator
 
-from evalkit_analysis.findings import Findings
-from evalkit_analysis.report import audit_sentences, ndcg_sentences, numbers
-from evalkit_analysis.report.sentences import Statement, overall_statement
-from evalkit_analysis.statistics.verdicts import NOT_SIGNIFICANT
+from evalkit_analysis.pooled.findings import PooledFindings
+from evalkit_analysis.report import numbers
+from evalkit_analysis.report.pooled import ndcg_sentences
+from evalkit_analysis.report.pooled.sentences import overall_statement
+from evalkit_analysis.report.sentences import Statement, worth_wording
 
-_MOST_UNDECIDED = 6
 
-
-def overall_statements(found: Findings, hypothesis: str) -> list[Statement]:
-    """Word one hypothesis's tests across queries, the surest first. Many undecided ones are left out."""
-    overall = found.inference.overall
-    rows = overall[overall["hypothesis"] == hypothesis].sort_values("p_adjusted", kind="stable")
-    if len(rows) > _MOST_UNDECIDED:
-        rows = rows[rows["verdict"] != NOT_SIGNIFICANT]
+def overall_statements(found: PooledFindings, hypothesis: str) -> list[Statement]:
+    """Word one hypothesis's tests across queries, the surest first."""
+    overall = found.tests.overall
+    rows = worth_wording(overall[overall["hypothesis"] == hypothesis])
     return [overall_statement(row) for row in rows.to_dict("records")]
 
 
-def agreement_statements(found: Findings) -> Iterator[Statement]:
+def agreement_statements(found: PooledFindings) -> Iterator[Statement]:
     """Give each method's agreement over all votes, and why it is not the one that was tested."""
     if found.study.adaptive:
         return
-    pools, rings = found.evidence.pools, found.inference.rings
+    pools, rings = found.evidence.pools, found.tests.rings
     why = ""
     if pools is not None and not pools["retrieved"].all():
         why = "This also counts the easy pairs with a random image, which the test leaves out."
@@ -37,13 +34,11 @@ def agreement_statements(found: Findings) -> Iterator[Statement]:
         yield Statement(f"{method} agrees with {numbers.share(share)} of {which}.", why)
 
 
-def all_statements(found: Findings) -> Iterator[Statement]:
+def all_statements(found: PooledFindings) -> Iterator[Statement]:
     """Word every result across queries."""
-    for hypothesis in found.inference.overall["hypothesis"].unique():
+    for hypothesis in found.tests.overall["hypothesis"].unique():
         yield from overall_statements(found, hypothesis)
     yield from agreement_statements(found)
     yield from ndcg_sentences.ndcg_statements(found.truth)
     yield from ndcg_sentences.reliability_statements(found.truth)
     yield from ndcg_sentences.caption_statements(found.truth.text_mean)
-    if found.exclusions:
-        yield Statement(audit_sentences.exclusions(found.exclusions))

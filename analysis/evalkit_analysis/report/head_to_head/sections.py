@@ -5,22 +5,26 @@ from functools import partial
 
 import pandas as pd
 
+from evalkit_analysis.claims import turned
 from evalkit_analysis.figures.intervals import interval_plot
 from evalkit_analysis.figures.labels import labels
 from evalkit_analysis.figures.matrices import win_matrix_plot
 from evalkit_analysis.figures.style import Drawing
-from evalkit_analysis.findings import Findings
-from evalkit_analysis.head_to_head.leaderboard import Leaderboard, rescaled
+from evalkit_analysis.head_to_head.claims import pair_claim
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.head_to_head.leaderboard import Leaderboard, connected, on_these_queries, rescaled
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.answers.head_to_head import (
-    largest_group,
-    on_these_queries,
-    pair_statement,
-    pairs_that_met,
-)
+from evalkit_analysis.report.head_to_head.answer import statement
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent
-from evalkit_analysis.report.sentences import Statement, sentence, turned
-from evalkit_analysis.report.tables import MOST_ROWS, Columns, ReportTable, interval_cells, pair_columns
+from evalkit_analysis.report.sentences import Statement, sentence
+from evalkit_analysis.report.tables import (
+    MOST_ROWS,
+    Columns,
+    ReportTable,
+    interval_cells,
+    p_cells,
+    pair_columns,
+)
 from evalkit_analysis.statistics.verdicts import COMPARED, ONE_STAR
 
 _MATRIX_METHODS, _WORDED_PAIRS = 14, 3
@@ -33,9 +37,9 @@ _SCALES = {
 _WIN_SHARE = "A win share is the part of its comparisons that a method won, with a tie as half."
 
 
-def head_to_head_sections(found: Findings, board: Leaderboard, featured: Featured) -> Iterator[Section]:
+def preference_sections(found: HeadToHeadFindings, featured: Featured) -> Iterator[Section]:
     """Rank the methods, and test each pair."""
-    pairs = pairs_that_met(found).sort_values(["p_adjusted", "p"], kind="stable")
+    board, pairs = found.board, found.pairs.sort_values(["p_adjusted", "p"], kind="stable")
     explanation = (
         f"Each comparison set two methods side by side on one query. {_WIN_SHARE} A score (Bradley–Terry) "
         f"also allows for how strong the opponents were. {_SCALES[found.settings.scale][2]} "
@@ -49,13 +53,13 @@ def head_to_head_sections(found: Findings, board: Leaderboard, featured: Feature
     title, tables = "Which method do people prefer?", [_leaderboard_table(found, board)]
     if len(board.leaderboard) == 2:
         tables.insert(0, _preference_table(pairs, board))
-        yield Section("Preference", title, "H1", explanation, (), [_two_methods_figure(pairs, board)], tables)
+        yield Section("Preference", title, "", explanation, (), [_two_methods_figure(pairs, board)], tables)
         return
     yield Section(
-        "Leaderboard", title, "H1", explanation, (), [_leaderboard_figure(found, board, featured)], tables
+        "Leaderboard", title, "", explanation, (), [_leaderboard_figure(found, board, featured)], tables
     )
 
-    methods = largest_group(board)["method"].tolist()
+    methods = connected(board.leaderboard)["method"].tolist()
     shown = methods if featured.everything else methods[:_MATRIX_METHODS]
     caption = "The win share of the row against the column. Blue is a win for the row, orange a loss."
     caption += f" These are the first {len(shown)} methods." if len(shown) < len(methods) else ""
@@ -63,7 +67,7 @@ def head_to_head_sections(found: Findings, board: Leaderboard, featured: Feature
     yield Section(
         "Pairs",
         "Which pairs of methods differ?",
-        "H1",
+        "",
         "A pair's verdict uses only the votes between those two, so it needs more votes than a ranking does.",
         _pair_statements(pairs, board),
         [matrix, *_leader_figure(pairs, methods, featured)],
@@ -83,16 +87,20 @@ def _pair_statements(pairs: pd.DataFrame, board: Leaderboard) -> list[Statement]
 
 def _surest_pairs(pairs: pd.DataFrame, scope: str) -> list[Statement]:
     if len(pairs) <= _WORDED_PAIRS:
-        return [pair_statement(row, scope) for row in pairs.to_dict("records")]
+        return _worded(pairs, scope)
     decided, hinted = pairs["verdict"].isin(COMPARED).sum(), (pairs["p_adjusted"] <= ONE_STAR).sum()
     counts = Statement(
         sentence(f"{scope}there is a verdict on {decided:,} of the {len(pairs):,} pairs that met"),
         f"The evidence is suggestive on {hinted - decided:,} more." if hinted > decided else "",
     )
-    return [counts, *(pair_statement(row, scope) for row in pairs.head(min(hinted, 2)).to_dict("records"))]
+    return [counts, *_worded(pairs.head(min(hinted, 2)), scope)]
 
 
-def _scaled(found: Findings, ranking: pd.DataFrame) -> pd.DataFrame:
+def _worded(pairs: pd.DataFrame, scope: str) -> list[Statement]:
+    return [statement(pair_claim(pairs[at : at + 1]), scope) for at in range(len(pairs))]
+
+
+def _scaled(found: HeadToHeadFindings, ranking: pd.DataFrame) -> pd.DataFrame:
     columns = ("score", "low", "high", "these_low", "these_high")
     return ranking.assign(
         **{name: rescaled(ranking[name].to_numpy(), found.settings.scale) for name in columns}
@@ -115,8 +123,8 @@ def _lines(board: Leaderboard) -> str:
     return "Lines are 95% intervals."
 
 
-def _leaderboard_figure(found: Findings, board: Leaderboard, featured: Featured) -> ReportFigure:
-    ranking = largest_group(board)
+def _leaderboard_figure(found: HeadToHeadFindings, board: Leaderboard, featured: Featured) -> ReportFigure:
+    ranking = connected(board.leaderboard)
     rows = _scaled(found, featured.plotted(ranking))
     rows = rows.assign(name=rows["method"], value=rows["score"], text=_ranks(rows))
     name, _, meaning = _SCALES[found.settings.scale]
@@ -162,7 +170,7 @@ def _share_plot(rows: pd.DataFrame, title: str) -> Drawing:
     )
 
 
-def _leaderboard_table(found: Findings, board: Leaderboard) -> ReportTable:
+def _leaderboard_table(found: HeadToHeadFindings, board: Leaderboard) -> ReportTable:
     rows = _scaled(found, board.leaderboard.head(MOST_ROWS))
     name, places, _ = _SCALES[found.settings.scale]
     show = partial(numbers.decimal, places=places)
@@ -182,7 +190,7 @@ def _leaderboard_table(found: Findings, board: Leaderboard) -> ReportTable:
 
 
 def _preference_table(pairs: pd.DataFrame, board: Leaderboard) -> ReportTable:
-    rows, win_share = pairs.head(MOST_ROWS), numbers.TESTED["H1"]
+    rows, win_share = pairs.head(MOST_ROWS), numbers.WIN_SHARE
     columns = pair_columns(rows, "share", win_share)
     if board.few_queries:
         columns["On these queries"] = pair_columns(on_these_queries(rows), "share", win_share)["Verdict"]
@@ -199,3 +207,25 @@ def _matrix_table(board: Leaderboard, methods: list[str]) -> ReportTable:
     columns |= {str(place): grid[method] for place, method in enumerate(shown, 1)}
     caption = "The win share of each row against each column."
     return ReportTable("win_matrix", caption, columns, total=len(board.leaderboard))
+
+
+def paper_section(found: HeadToHeadFindings) -> Iterator[Section]:
+    """Set the test of the paper that a search study follows beside the one that the verdicts rest on."""
+    if found.study.task != "search" or found.queries < 2:
+        return
+    pairs = found.pairs.sort_values("p_paper", kind="stable")
+    rows = pairs.head(MOST_ROWS)
+    columns: Columns = {
+        "Method": rows["method"],
+        "Against": rows["baseline"],
+        "t": rows["t"].map(numbers.decimal),
+        "Paper's p": rows["p_paper"].map(numbers.p_value),
+        "Adjusted p": p_cells(rows),
+    }
+    yield Section(
+        "Paper's test",
+        "What does the test of Scheirer et al. (2012) say?",
+        "for comparison",
+        "Their paired t-test allows neither for workers nor for many pairs, so no conclusion rests on it.",
+        tables=[ReportTable("paper-tests", "The paper's paired t-test.", columns, names=2, total=len(pairs))],
+    )

@@ -15,10 +15,10 @@ from evalkit_analysis.figures.rings import (
     levels,
     ring_plot,
 )
-from evalkit_analysis.findings import Findings
+from evalkit_analysis.pooled.findings import PooledFindings
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.conclusions import agreement_statements, overall_statements
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent, in_natural_order
+from evalkit_analysis.report.pooled.conclusions import agreement_statements, overall_statements
 from evalkit_analysis.report.tables import (
     MOST_ROWS,
     Columns,
@@ -34,10 +34,10 @@ MARKS = {"for": "**", "for-weak": "*", "against": "××", "against-weak": "×", 
 MARKS_KEY = "** is a verdict for the method and ×× one against it; * and × are suggestive."
 
 
-def order_sections(found: Findings, featured: Featured) -> Iterator[Section]:
+def order_sections(found: PooledFindings, featured: Featured) -> Iterator[Section]:
     """Ask whether each method finds the right images, whether it orders them well, and which does better."""
-    inference = found.inference
-    if len(inference.retrieval):
+    tests = found.tests
+    if len(tests.retrieval):
         yield Section(
             "Finding",
             "Does each method find closer images than chance?",
@@ -47,7 +47,7 @@ def order_sections(found: Findings, featured: Featured) -> Iterator[Section]:
             overall_statements(found, "retrieval"),
             tables=[_overall_table(found, "retrieval", "finding", "Votes won against random images.")],
         )
-    if len(inference.rings):
+    if len(tests.rings):
         yield Section(
             "Order",
             "Do people agree with each method's order?",
@@ -65,7 +65,7 @@ def order_sections(found: Findings, featured: Featured) -> Iterator[Section]:
                 _rings_table(found),
             ],
         )
-    if len(inference.contrasts):
+    if len(tests.contrasts):
         yield Section(
             "Better order",
             "Which method orders better?",
@@ -78,18 +78,18 @@ def order_sections(found: Findings, featured: Featured) -> Iterator[Section]:
         )
 
 
-def featured_rings(found: Findings, featured: Featured) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def featured_rings(found: PooledFindings, featured: Featured) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """Yield the name, the title and the rows of each method's ring plot."""
     short = dict(zip(featured.methods, labels(featured.methods, TITLE_LETTERS), strict=True))
-    rings = found.inference.rings
+    rings = found.tests.rings
     for method in filter(featured.has_method, featured.methods):
         yield f"rings-{method}", short[method], _lined_up(found, rings[rings["method"] == method])
 
 
-def featured_contrasts(found: Findings, featured: Featured) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def featured_contrasts(found: PooledFindings, featured: Featured) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """Yield the name, the title and the rows of each pair's ring plot."""
     short = dict(zip(featured.methods, labels(featured.methods, TITLE_LETTERS // 2 - 2), strict=True))
-    for pair, rows in found.inference.contrasts.groupby(["method", "baseline"]):
+    for pair, rows in found.tests.contrasts.groupby(["method", "baseline"]):
         if featured.has_pair(pair):
             method, baseline = map(str, pair)
             title = f"{method} vs {baseline}"
@@ -98,8 +98,8 @@ def featured_contrasts(found: Findings, featured: Featured) -> Iterator[tuple[st
             yield f"contrasts-{method}-vs-{baseline}", title, _lined_up(found, rows)
 
 
-def _lined_up(found: Findings, rows: pd.DataFrame) -> pd.DataFrame:
-    return in_natural_order(found.inference.by_study_ring(rows))
+def _lined_up(found: PooledFindings, rows: pd.DataFrame) -> pd.DataFrame:
+    return in_natural_order(found.tests.by_study_ring(rows))
 
 
 def _ring_figure(name: str, title: str, rows: pd.DataFrame, leads: pd.Series, words: Words) -> ReportFigure:
@@ -115,24 +115,24 @@ def _ring_figure(name: str, title: str, rows: pd.DataFrame, leads: pd.Series, wo
     return ReportFigure(name, caption, partial(ring_plot, cells, title=title, words=words))
 
 
-def _ring_figures(found: Findings, featured: Featured) -> Iterator[ReportFigure]:
+def _ring_figures(found: PooledFindings, featured: Featured) -> Iterator[ReportFigure]:
     words = Words("Do people agree with its order?", "consistent", "contradicted")
     for name, title, rows in featured_rings(found, featured):
         yield _ring_figure(name, title, rows, rows["tested_share"] - 0.5, words)
 
 
-def _contrast_figures(found: Findings, featured: Featured) -> Iterator[ReportFigure]:
+def _contrast_figures(found: PooledFindings, featured: Featured) -> Iterator[ReportFigure]:
     words = Words("Does the first order better than the second?", "better", "worse")
     for name, title, rows in featured_contrasts(found, featured):
         yield _ring_figure(name, title, rows, rows["tested_difference"], words)
 
 
-def _overall(found: Findings, hypothesis: str) -> pd.DataFrame:
-    overall = found.inference.overall
+def _overall(found: PooledFindings, hypothesis: str) -> pd.DataFrame:
+    overall = found.tests.overall
     return overall[overall["hypothesis"] == hypothesis].sort_values("effect", ascending=False, kind="stable")
 
 
-def _agreement_figure(found: Findings, featured: Featured) -> Iterator[ReportFigure]:
+def _agreement_figure(found: PooledFindings, featured: Featured) -> Iterator[ReportFigure]:
     if featured.figure != "agreement":
         return
     methods = _overall(found, "H2/H3")
@@ -144,7 +144,7 @@ def _agreement_figure(found: Findings, featured: Featured) -> Iterator[ReportFig
     yield ReportFigure("agreement", caption, draw)
 
 
-def _overall_table(found: Findings, hypothesis: str, name: str, caption: str) -> ReportTable:
+def _overall_table(found: PooledFindings, hypothesis: str, name: str, caption: str) -> ReportTable:
     rows = _overall(found, hypothesis)
     columns: Columns = {
         "Method": rows["method"],
@@ -154,16 +154,16 @@ def _overall_table(found: Findings, hypothesis: str, name: str, caption: str) ->
     return ReportTable(name, caption, columns)
 
 
-def _differences_table(found: Findings) -> ReportTable:
+def _differences_table(found: PooledFindings) -> ReportTable:
     pairs = _overall(found, "H4").sort_values("p_adjusted", kind="stable")
     columns = pair_columns(pairs.head(MOST_ROWS), "effect", numbers.TESTED["H4"])
     caption = "Differences in agreement, in percentage points."
     return ReportTable("order-differences", caption, columns, names=2, total=len(pairs))
 
 
-def _rings_table(found: Findings) -> ReportTable:
+def _rings_table(found: PooledFindings) -> ReportTable:
     """Lay out a row for each query and method, and a column a ring."""
-    rings = _lined_up(found, found.inference.rings)
+    rings = _lined_up(found, found.tests.rings)
     number = rings.groupby(["query", "method"], sort=False).ngroup()
     cells: dict[tuple[str, str], dict[int, Marked]] = {}
     for row in rings[number < MOST_ROWS].to_dict("records"):

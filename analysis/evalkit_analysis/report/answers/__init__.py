@@ -1,1 +1,0 @@
-"""The answer that a report opens with: one module for each kind of evidence."""

@@ -1,0 +1,46 @@
+"""The cards of methods that met head to head: what each showed in a query, and its wins there."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.findings import Findings
+from evalkit_analysis.report import numbers
+from evalkit_analysis.report.cards import (
+    Card,
+    Key,
+    Strip,
+    cards_of,
+    choose_queries,
+    first_listed,
+    list_depth,
+    method_strips,
+)
+from evalkit_analysis.report.parts import Featured
+from evalkit_analysis.tally import left_shares
+
+
+def cards(found: Findings, featured: Featured) -> list[Card]:
+    """Make the cards."""
+    evidence = found.evidence
+    queries = choose_queries(found, min(len(featured.methods), 2 * len(evidence.votes) // found.queries))
+    listed = first_listed(evidence, queries, list_depth(found, featured, queries))
+    return cards_of(evidence, queries, method_strips(featured, listed, dict(_wins(evidence, queries))))
+
+
+def _wins(evidence: Evidence, queries: list[str]) -> Iterator[tuple[Key, Strip]]:
+    """Yield each method's win share in each query."""
+    votes = evidence.votes[evidence.votes["query"].isin(queries)]
+    left = left_shares(votes)
+    sides = [
+        pd.DataFrame({"query": votes["query"], "method": votes[side], "won": won})
+        .groupby(["query", "method"], observed=True)["won"]
+        .agg(["sum", "size"])
+        .reset_index()
+        .astype({"query": str, "method": str})
+        for side, won in (("left", left), ("right", 1 - left))
+    ]
+    totals = pd.concat(sides).groupby(["query", "method"], as_index=False).sum()
+    for query, method, won, met in totals.to_numpy():
+        yield (query, method), Strip(score=won / met, result=f"wins {numbers.count(won)} of {met:,}")

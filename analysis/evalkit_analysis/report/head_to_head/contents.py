@@ -1,0 +1,34 @@
+"""What the report on votes between methods holds."""
+
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.report.checks import checks_section
+from evalkit_analysis.report.contents import Contents, sheets
+from evalkit_analysis.report.head_to_head.cards import cards
+from evalkit_analysis.report.head_to_head.methods import methods_paragraph
+from evalkit_analysis.report.head_to_head.sections import paper_section, preference_sections
+from evalkit_analysis.report.metrics_section import forced_choice_section
+from evalkit_analysis.report.parts import Featured
+from evalkit_analysis.report.summary import Summary
+
+_ABOUT_CARDS = (
+    "A card counts each method's wins in one query, with a tie as half. "
+    "Use the cards to look for patterns: they are no tests."
+)
+
+
+def contents(found: HeadToHeadFindings, summary: Summary, *, all_figures: bool) -> Contents:
+    """Lay out the report. Nothing is drawn yet."""
+    featured = Featured(summary.methods, summary.figure, all_figures)
+    # One query's card would only repeat the answer, unless it has pictures to add.
+    made = cards(found, featured) if found.queries > 1 or found.evidence.images else []
+    return Contents(
+        summary,
+        questions=[*preference_sections(found, featured), *forced_choice_section(found, featured)],
+        cards=made,
+        about_cards=_ABOUT_CARDS,
+        sheets=list(sheets(found, made, featured)),
+        appendix=[checks_section(found), *paper_section(found)],
+        methods=methods_paragraph(found),
+        settings=found.settings.model_dump(mode="json", include={"baseline", "scale"}),
+        tested=True,
+    )

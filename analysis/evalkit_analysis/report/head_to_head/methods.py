@@ -1,0 +1,38 @@
+"""The methods paragraph for votes between methods."""
+
+from collections.abc import Iterator
+
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.report.methods import (
+    FORCED_CHOICE,
+    GUARDED,
+    collection,
+    correction,
+    later_rounds,
+    own_version,
+)
+from evalkit_analysis.report.numbers import listed
+
+
+def methods_paragraph(found: HeadToHeadFindings) -> str:
+    """Describe the study and its analysis in prose that can go into a paper."""
+    rounds = (
+        f"Round {number} set {listed(facts.methods)} against the other methods in {judgments}."
+        for number, facts, judgments in later_rounds(found)
+    )
+    return " ".join(
+        [*collection(found, rounds), *_analysis(found), f"The analysis used evalkit {own_version()}."]
+    )
+
+
+def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
+    factors = listed(factor.name for factor in found.contests.factors)
+    variance = f"clustered by {factors}" if factors else "that takes judgments as independent"
+    yield f"Methods were scored by Bradley–Terry maximum likelihood, with a sandwich variance {variance}."
+    yield "Ranges of ranks hold jointly at 95%, by Holm's method."
+    yield "Each pair's win share was tested by Wilson's score test at the effective sample size."
+    yield correction("over all pairs tested")
+    if found.evidence.relative_size is not None:
+        yield GUARDED
+    if len(found.forced_choice):
+        yield FORCED_CHOICE

@@ -1,0 +1,49 @@
+"""The notes on votes between methods."""
+
+from collections.abc import Iterator
+
+from evalkit_analysis.base.errors import some
+from evalkit_analysis.base.wording import counted
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.report.notes import Note, about_the_rounds, about_the_sample, about_the_study
+
+_FEW_VOTES = 20
+_MANY_AUTOMATIC = 0.1
+
+
+def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
+    """Yield every note on these findings."""
+    yield from about_the_study(found)
+    use = "Each pair of methods is tested in the round in which it met, and the leaderboard uses them all."
+    yield from about_the_rounds(found, use)
+    yield from about_the_sample(found, tested=True)
+    yield from _about_the_leaderboard(found)
+    yield from map(Note, found.evidence.notes)
+
+
+def _about_the_leaderboard(found: HeadToHeadFindings) -> Iterator[Note]:
+    groups = found.board.leaderboard.groupby("group")["method"]
+    if groups.ngroups > 1:
+        names = some((f"({some(methods)})" for _, methods in groups), most=4)
+        yield Note(
+            f"{groups.ngroups:,} groups of methods never met: {names}. Scores and ranks hold within a group.",
+            grave=True,
+        )
+    matrix = found.board.win_matrix
+    contests = matrix[["wins", "ties", "losses"]].sum(axis="columns")
+    if len(found.board.leaderboard) > 2 and contests.median() < _FEW_VOTES:
+        yield Note(
+            f"A typical pair of methods met only {counted(round(contests.median()), 'time')}, which is too "
+            "seldom to tell close methods apart.",
+            grave=True,
+        )
+    if found.board.shrunk:
+        yield Note(
+            "Some methods never lost to the rest, so the size of their lead is unmeasured.", grave=True
+        )
+    if automatic := len(found.evidence.votes) - found.votes:
+        yield Note(
+            f"{automatic:,} of {len(found.evidence.votes):,} comparisons needed no vote. Identical results "
+            "are a tie, and a missing result loses. They count in every share and score.",
+            grave=automatic >= _MANY_AUTOMATIC * len(found.evidence.votes),
+        )

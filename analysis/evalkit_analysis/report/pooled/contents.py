@@ -1,0 +1,33 @@
+"""What the report on votes between items holds."""
+
+from evalkit_analysis.pooled.findings import PooledFindings
+from evalkit_analysis.report.checks import checks_section
+from evalkit_analysis.report.contents import Contents, sheets
+from evalkit_analysis.report.metrics_section import forced_choice_section
+from evalkit_analysis.report.parts import Featured
+from evalkit_analysis.report.pooled.cards import cards
+from evalkit_analysis.report.pooled.methods import methods_paragraph
+from evalkit_analysis.report.pooled.order_sections import MARKS_KEY, order_sections
+from evalkit_analysis.report.pooled.paper_section import paper_section
+from evalkit_analysis.report.pooled.truth_sections import caption_section, crowd_section, ndcg_section
+from evalkit_analysis.report.summary import Summary
+
+
+def contents(found: PooledFindings, summary: Summary, *, all_figures: bool) -> Contents:
+    """Lay out the report. Nothing is drawn yet."""
+    featured, has_rings = Featured(summary.methods, summary.figure, all_figures), len(found.tests.rings) > 0
+    questions = (ndcg_section, order_sections, forced_choice_section, caption_section, crowd_section)
+    # One query's card would only repeat the answer, unless it has pictures or rings to add.
+    made = cards(found, featured) if found.queries > 1 or found.evidence.images or has_rings else []
+    about = "A card has the first candidates in each order, and under each its rank by the crowd."
+    return Contents(
+        summary,
+        questions=[section for sections in questions for section in sections(found, featured)],
+        cards=made,
+        about_cards=f"{about} Each number in a row of rings is a top n. {MARKS_KEY}" if has_rings else about,
+        sheets=list(sheets(found, made, featured)),
+        appendix=[checks_section(found, found.truth.reliability), *paper_section(found, featured)],
+        methods=methods_paragraph(found),
+        settings=found.settings.model_dump(mode="json", exclude={"scale"}),
+        tested=len(found.tests.overall) > 0,
+    )

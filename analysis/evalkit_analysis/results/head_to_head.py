@@ -1,0 +1,90 @@
+"""The results of votes between methods, which also fill the documented tables that both analyses have."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from evalkit_analysis.base.categories import as_text
+from evalkit_analysis.base.progress import Progress
+from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.head_to_head.claims import answer
+from evalkit_analysis.head_to_head.contests import contests_of
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings, as_hypothesis
+from evalkit_analysis.head_to_head.preference import preference_table
+from evalkit_analysis.pooled.inference.tables import COLUMNS
+from evalkit_analysis.pooled.truth.run import Truth, establish
+from evalkit_analysis.report.head_to_head.answer import pair_in_full, worded
+from evalkit_analysis.report.head_to_head.notes import all_notes
+from evalkit_analysis.report.notes import Note
+from evalkit_analysis.report.sentences import Statement, worth_wording
+from evalkit_analysis.report.summary import Summary, summarise
+from evalkit_analysis.results.common import Inference, Results
+from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.statistics.verdicts import ADD_QUERIES, NOT_SIGNIFICANT, TOO_FEW_QUERIES
+
+if TYPE_CHECKING:
+    from evalkit_analysis.report.contents import Contents
+
+_RANKED_QUERIES = 200
+
+
+class HeadToHeadResults(HeadToHeadFindings, Results):
+    """See `Results`. ``inference`` and ``truth`` are made only when they are asked for."""
+
+    @staticmethod
+    def _unused_inputs(evidence: Evidence) -> dict[str, str]:
+        rings = ("rings", "ring_rule")
+        if evidence.study:
+            truth = ("cutoff", "svm_c", "resamples", "features")
+            return dict.fromkeys((*rings, *truth), "this study compares methods, and ranks no items")
+        return dict.fromkeys(rings, "these votes compare methods, and not ranked items")
+
+    @staticmethod
+    def _infer(
+        evidence: Evidence, settings: AnalysisSettings, progress: Progress, each_query: bool
+    ) -> Inference:
+        return _as_inference(preference_table(evidence, contests_of(evidence.votes), settings.baseline))
+
+    @staticmethod
+    def _establish(evidence: Evidence, settings: AnalysisSettings, progress: Progress) -> Truth:
+        few = not evidence.study and 1 < evidence.votes["query"].nunique() <= _RANKED_QUERIES
+        if few:
+            ranked = replace(evidence, votes=as_text(evidence.votes), rankings=None)
+        else:
+            ranked = Evidence(as_text(evidence.votes[:0]))
+        return establish(ranked, settings, progress=progress)
+
+    @cached_property
+    def inference(self) -> Inference:
+        return _as_inference(self.preference)
+
+    def _summary(self) -> Summary:
+        claims = answer(self)
+        return summarise(self, claims, worded(self, claims), list(self._notes()))
+
+    def _statements(self) -> Iterable[Statement]:
+        return map(pair_in_full, _advised(worth_wording(self.preference)).to_dict("records"))
+
+    def _notes(self) -> Iterable[Note]:
+        return all_notes(self)
+
+    def _contents(self, all_figures: bool) -> "Contents":
+        from evalkit_analysis.report.head_to_head.contents import contents
+
+        return contents(self, self.summary, all_figures=all_figures)
+
+
+def _advised(rows: pd.DataFrame) -> pd.DataFrame:
+    few = (rows["verdict"] == NOT_SIGNIFICANT) & rows["queries"].between(2, TOO_FEW_QUERIES - 1)
+    return rows.assign(note=rows["note"].mask(few, ADD_QUERIES))
+
+
+def _as_inference(preference: pd.DataFrame) -> Inference:
+    """Repeat the preference table in the columns of ``overall`` and ``across``."""
+    rows = as_hypothesis(_advised(preference)).assign(top=0, queries_for=0, queries_against=0)
+    sentences = pd.array([str(pair_in_full(row)) for row in rows.to_dict("records")], "str")
+    overall = rows[list(COLUMNS["overall"])].assign(sentence=sentences)
+    return Inference(preference=preference, across=rows[list(COLUMNS["across"])], overall=overall)

@@ -7,9 +7,10 @@ import numpy as np
 
 from evalkit_analysis.tally import Tally, tally_of
 from evalkit_hits.design import Answer, Design, Query
+from evalkit_hits.progress import working
 from evalkit_hits.records import Visitor
 from evalkit_hits.settings import AdaptiveSettings, Procedure, Terms
-from evalkit_hits.store import assignments, batches, studies
+from evalkit_hits.store import batches, studies
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.votes import VoteWriter
 
@@ -39,15 +40,15 @@ def collect(answer, votes: int, *, adaptive: bool, seed: int, per_hit: int = 100
         study = studies.freeze(store, "s", design, pictures={}, documents={})
         batch = batches.open_batch(store, study, Terms(), workers=votes // per_hit)
         for worker in range(votes // per_hit):
-            hit, done = assignments.take(store, study, batch, Visitor(f"w{worker}"), consent=""), 0
+            hit, done = working.take(store, study, batch, Visitor(f"w{worker}"), consent=""), 0
             while done < hit.screens:
-                hit = assignments.extend(store, study, hit.id, have=done) if done else hit
+                hit = working.extend(store, study, hit.id, have=done) if done else hit
                 left, right = np.array([(int(t.left), int(t.right)) for t in hit.trials[done:]]).T
                 share = np.asarray(answer(worker, left, right), float)
                 writer.save(hit, [Answer(at, _CHOICES[each], 2.0) for at, each in enumerate(share, done)])
                 cast.append((left, right, share, np.full(len(left), worker)))
                 done = len(hit.trials)
-            assignments.finish(store, study, hit.id)
+            working.finish(store, study, hit.id)
     left, right, share, worker = map(np.concatenate, zip(*cast, strict=True))
     return tally_of(np.array(pool, object), left, right, share, np.unique(worker).astype(str), worker)
 

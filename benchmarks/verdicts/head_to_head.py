@@ -1,7 +1,6 @@
 """Compare studies: the product's dealing, automatic outcomes and preference test."""
 
 from collections.abc import Callable, Sequence
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,8 @@ from evalkit_analysis.statistics.verdicts import COMPARED
 from evalkit_hits.design import Design, Query
 from evalkit_hits.ranked import RankedQuery
 from evalkit_hits.settings import Procedure
-from evalkit_hits.store.vote_table import with_items
 from evalkit_hits.tasks.compare import Compare
-from evalkit_hits.tasks.head_to_head import Vote
+from tests.support.head_to_head import dealt_votes
 
 PROCEDURE = Procedure(task="compare", pairs=Compare.default_pairs)
 VOTES_A_QUERY = 3.75  # as in a default study: 1,500 votes over 400 targets
@@ -30,13 +28,8 @@ def verdict(queries: Sequence[Query], hits: int, vote: Callable[[pd.DataFrame], 
     """
     procedure = PROCEDURE.model_copy(update={"seed": int(rng.integers(2**31))})
     task = Compare(Design(procedure=procedure, queries=tuple(queries), methods=METHODS))
-    asked = [
-        Vote(trial, "", worker=str(hit), hit=str(hit))
-        for hit, dealt in enumerate(islice(task.deal("", rng), hits))
-        for trial in task.trials("", dealt.tolist())
-    ]
-    votes = with_items(task, [*asked, *task.automatic(asked)])
-    votes.loc[: len(asked) - 1, "winner"] = vote(votes[: len(asked)])
+    votes = dealt_votes(task, hits, rng)
+    votes.loc[~votes["automatic"], "winner"] = vote(votes[~votes["automatic"]])
     evidence = Evidence(votes, study=StudyFacts("", "compare", planned_hits=hits), compares="methods")
     return preference_test(contests_of(votes), baseline=METHODS[0], size=evidence.relative_size)["verdict"][0]
 

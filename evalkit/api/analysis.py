@@ -40,7 +40,7 @@ def _collected(
     study: str, file: str | Path, simulated: bool | None, folder: str
 ) -> tuple[Evidence, AnalysisSettings, Path]:
     """Load a study's votes, and name its usual place under ``folder``."""
-    from evalkit.studies.collected import load_evidence  # only a study needs the database
+    from evalkit.studies.loading import load_evidence  # only a study needs the database
 
     evidence, settings = load_evidence(study, file=file, simulated=simulated)
     suffix = "-simulated" if evidence.study and evidence.study.simulated else ""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.simulation import fixed_design, live
-from evalkit.simulation.crowd import Crowd, Perceive, strengths_for
+from evalkit.simulation.crowd import Crowd, Perceive, favoured, strengths_for
 from evalkit.studies.freezing import prepare
 from evalkit.studies.project import FILE, load_project
 from evalkit_analysis.base.atomic import replacing
@@ -68,5 +68,5 @@ def simulate(
         work_through = fixed_design.work_through if fixed_design.applies(launched) else live.work_through
         work_through(store, launched, batch, crowd, progress)
         result = reading.progress(store, launched.id)
-    favoured = launched.design.methods if launched.task.compares == "methods" and not perceive else ()
-    return Simulated(result.done, result.votes, result.counts["excluded"], favoured if agreement > 0 else ())
+    order = favoured(launched) if agreement > 0 and not perceive else ()
+    return Simulated(result.done, result.votes, result.counts["excluded"], order)

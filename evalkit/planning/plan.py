@@ -14,8 +14,8 @@ from evalkit.files.votes import read_votes
 from evalkit.planning import advice
 from evalkit.planning.forecasts import Forecast, Request, head_to_head_forecast, pooled_forecast
 from evalkit.planning.pools import blank_evidence
-from evalkit.studies.collected import load_evidence
 from evalkit.studies.freezing import prepare
+from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import FILE, Project, load_project
 from evalkit_analysis.base.csv_text import csv_text
 from evalkit_analysis.base.errors import EvalkitError, some, suggestion

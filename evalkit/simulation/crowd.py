@@ -20,6 +20,7 @@ from evalkit_hits.records import Launched
 from evalkit_hits.store import studies
 from evalkit_hits.store.database import Store
 from evalkit_hits.tasks.base import Task
+from evalkit_hits.tasks.head_to_head import HeadToHead
 
 Perceive = Callable[[str, str, Sequence[str]], NDArray[np.float64]]
 """Given a target, a query's words and some items, returns how well each matches, in log-odds."""
@@ -55,6 +56,11 @@ class Crowd:
         return chose_left, self.rng.lognormal(0.6, 0.4, len(leads)).round(3)
 
 
+def favoured(study: Launched) -> tuple[str, ...]:
+    """Return the order of methods that a crowd is given, best first. A pooled study's has none."""
+    return study.design.methods if isinstance(study.task, HeadToHead) else ()
+
+
 def strengths_for(
     store: Store, study: Launched, perceive: Perceive | None, agreement: float, seed: int
 ) -> Strengths:
@@ -63,7 +69,7 @@ def strengths_for(
     That is their mean order. Head to head, each method counts for less than the one before, so one is best.
     """
     methods = study.design.methods
-    weights = np.linspace(1, 0, len(methods)) if study.task.compares == "methods" else np.ones(len(methods))
+    weights = np.linspace(1, 0, len(methods)) if favoured(study) else np.ones(len(methods))
     ranked: dict[str, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
     for query, method, item, score in studies.document(store, study.id, "rankings"):
         ranked[query][method][item] = score

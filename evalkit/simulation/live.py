@@ -5,8 +5,9 @@ import numpy as np
 from evalkit.simulation.crowd import Crowd
 from evalkit_analysis.base.progress import Progress
 from evalkit_hits.design import Answer
+from evalkit_hits.progress import working
 from evalkit_hits.records import Assignment, Batch, Launched, Visitor
-from evalkit_hits.store import assignments, reading
+from evalkit_hits.store import reading
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.votes import VoteWriter
 
@@ -21,7 +22,7 @@ def work_through(store: Store, study: Launched, batch: Batch, crowd: Crowd, prog
             answered, spent = 0, 0.0
             while answered < hit.screens:
                 if answered:
-                    hit = assignments.extend(store, study, hit.id, have=answered)
+                    hit = working.extend(store, study, hit.id, have=answered)
                 chose_left, seconds = crowd.answer(worker, list(map(crowd.lead, hit.trials[answered:])))
                 choices = np.where(chose_left, "left", "right").tolist()
                 writer.save(
@@ -29,11 +30,11 @@ def work_through(store: Store, study: Launched, batch: Batch, crowd: Crowd, prog
                 )
                 answered, spent = len(hit.trials), spent + float(seconds.sum())
             store.clock = lambda: hit.started + spent  # simulated time passes as workers answer
-            return assignments.finish(store, study, hit.id)
+            return working.finish(store, study, hit.id)
 
         for worker in range(len(crowd)):
             visitor, before = Visitor(f"simulated-{worker}"), done
-            while hit := assignments.take(store, study, batch, visitor, consent="", another=True):
+            while hit := working.take(store, study, batch, visitor, consent="", another=True):
                 done += answer(hit, worker).state == "counted"
                 progress(f"Simulating {study.name}", done, batch.places)
             if done == before and done >= reading.progress(store, study.id).hits:

@@ -3,55 +3,23 @@
 import hashlib
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from statistics import fmean, median_low
 
 import pandas as pd
 
-from evalkit.studies.freezing import edited_settings
-from evalkit.studies.project import FILE, Project, load_project
-from evalkit.studies.settings import Study
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.evidence import DisplayFacts, Evidence, ImageFacts, StudyFacts
-from evalkit_analysis.settings import AnalysisSettings
 from evalkit_hits.consent import consent_text
-from evalkit_hits.payments.submissions import take_in_withdrawals
 from evalkit_hits.payments.wages import pay_in_words
+from evalkit_hits.progress.vote_table import vote_table
 from evalkit_hits.quality import rules_in_words
 from evalkit_hits.records import FINISHED, Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store import displays, reading, studies
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.vote_table import vote_table
 
 _TAKEN_OVER = {"pairs", "pool", "list_length", "cant_tell", "image_size"}
-
-
-def load_evidence(
-    study: str, *, file: str | Path = FILE, simulated: bool | None = None
-) -> tuple[Evidence, AnalysisSettings]:
-    """Return a study's votes with its frozen design, and its analysis settings as they are now.
-
-    With ``simulated=None`` the simulated votes are used only while no real worker has finished a HIT.
-    """
-    project = load_project(file)
-    settings, simulation = project.study(study), project.simulation(study)
-    if not simulated:
-        with project.store() as store:
-            launched = studies.find_study(store, study)
-            if launched and has_finished_hits(store, launched):
-                return _evidence(project, store, launched, settings, simulated=False), settings.analysis
-        if simulated is False or not simulation.exists():
-            how = "evalkit serve" if launched else f"evalkit launch {study}"
-            raise EvalkitError(
-                f"{study} has no finished HIT yet. Run `{how}`, or try `evalkit simulate {study}`."
-            )
-    if not simulation.exists():
-        raise EvalkitError(f"{study} has no simulated votes. Run: evalkit simulate {study}")
-    with Store(simulation) as store:
-        launched = project.launched(store, study)
-        return _evidence(project, store, launched, settings, simulated=True), settings.analysis
 
 
 def has_finished_hits(store: Store, study: Launched) -> bool:
@@ -91,33 +59,10 @@ def _display_facts(store: Store, study: Launched) -> DisplayFacts:
     )
 
 
-def _evidence(
-    project: Project, store: Store, study: Launched, settings: Study, *, simulated: bool
-) -> Evidence:
-    evidence = own_evidence(store, study, simulated=simulated)
-    if study.design.earlier:
-        from evalkit.studies.earlier import with_earlier
-
-        evidence = with_earlier(project, store, study, evidence)
-    edits = [
-        f"This is the design as launched. Since then, {edit} in experiments.yaml."
-        for edit in edited_settings(store, study, settings)
-    ]
-    features = None
-    if settings.item_features:
-        from evalkit.files.alignment import respelt
-        from evalkit.files.features import read_features
-
-        read = read_features(settings.item_features)
-        items = respelt(pd.Series(read.items), study.design.items())
-        features = pd.DataFrame(read.values, index=pd.Index(items))
-    return replace(evidence, features=features, notes=(*edits, *evidence.notes))
-
-
 def own_evidence(store: Store, study: Launched, *, simulated: bool) -> Evidence:
-    """Return what the store holds of one study, without any earlier rounds."""
+    """Return what the store holds of one study, without any earlier rounds. This writes nothing."""
     design = study.design
-    notes = [] if simulated else take_in_withdrawals(store, study)
+    notes = []
     votes, excluded = (vote_table(store, study, state) for state in ("counted", "excluded"))
     unconfirmed = reading.progress(store, study.id).counts["unconfirmed"]
     if unconfirmed:

@@ -3,9 +3,9 @@
 A study's votes are never copied, but read each time, so a worker who is forgotten there is gone here too.
 """
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -67,27 +67,31 @@ def with_earlier(project: Project, store: Store, study: Launched, own: Evidence)
     if "study" in origin:
         earlier = _of_study(project, **origin)
     else:
-        files = _newest(project.place(origin["folder"]), origin["files"])
-        if files != origin["files"]:
-            rounds.replace_earlier(store, study.id, origin | {"files": files})
-        earlier = _apart(read_bundle_texts(files), "bundle")
+        earlier = _apart(read_bundle_texts(origin["files"]), "bundle")
     return join_rounds(earlier, _named(store, own))
 
 
-def _newest(folder: Path, frozen: dict[str, str]) -> dict[str, str]:
-    """Prefer the same study's bundle as it is now: it is exported again when a worker is forgotten."""
-    with suppress(OSError, EvalkitError):
-        files = bundle_texts(folder)
-        if all(files.get(name) == frozen.get(name) for name in _DESIGN):
-            return files
-    return frozen
+def refresh_bundle(project: Project, store: Store, study: Launched, origin: dict[str, Any]) -> None:
+    """Store the extended bundle as it is now: it is exported again when a worker is forgotten."""
+    try:
+        files, frozen = bundle_texts(project.place(origin["folder"])), origin["files"]
+    except (OSError, EvalkitError):
+        return
+    if files != frozen and all(files.get(name) == frozen.get(name) for name in _DESIGN):
+        rounds.replace_earlier(store, study.id, origin | {"files": files})
 
 
-def _of_study(project: Project, study: str, simulated: bool) -> Evidence:
+@contextmanager
+def opened(project: Project, study: str, simulated: bool) -> Iterator[tuple[Store, Launched]]:
+    """Open the store that holds an earlier study."""
     if simulated and not project.simulation(study).exists():
         raise EvalkitError(f"{study} has no simulated votes. Run: evalkit simulate {study}")
     with Store(project.simulation(study)) if simulated else project.store() as store:
-        launched = project.launched(store, study)
+        yield store, project.launched(store, study)
+
+
+def _of_study(project: Project, study: str, simulated: bool) -> Evidence:
+    with opened(project, study, simulated) as (store, launched):
         own = collected.own_evidence(store, launched, simulated=simulated)
         if launched.design.earlier is None:
             return _named(store, own)

@@ -125,8 +125,6 @@ class Study(Procedure, Terms):
             )
         if not task.has_target and not (self.rankings or self.scores):
             raise ValueError(f"a {self.task} study needs rankings or scores")
-        if task.compares == "methods" and self.adaptive:
-            raise ValueError(f"a {self.task} study has no pool to choose from, so remove adaptive")
         if self.across_classes and not (self.rankings or self.labels):
             raise ValueError(f"a {self.task} study needs labels, to tell the two classes apart")
         if self.across_classes and self.scores:

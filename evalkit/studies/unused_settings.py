@@ -48,7 +48,7 @@ def _by_task(study: Study) -> Iterator[Unused]:
 
 
 def _by_round(study: Study) -> Iterator[Unused]:
-    if not study.extends or study.task_type.compares == "methods":
+    if not study.extends:
         yield ("depth",), "it serves only a follow-up of a pooled study"
     if study.extends:
         drawn = ("targets", "swap.queries", "attributes.targets", "attributes.text_queries")

@@ -9,6 +9,7 @@ from evalkit_hits.records import Assignment, Batch, BatchState
 from evalkit_hits.recruiters import platform_for, recruiter_for
 from evalkit_hits.store import reading
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.states import expire_holds
 
 BATCH_COLUMNS = ("Batch", "Recruiter", "State", "Places", "Working", "Finished", "Reward")
 WORKER_COLUMNS = (
@@ -61,6 +62,7 @@ def study_status(
     store: Store, name: str, study_id: int, *, site: str = "http://127.0.0.1:8000"
 ) -> StudyStatus:
     """Sum a study up, in a time that does not depend on its size. ``site`` stands in for a public URL."""
+    expire_holds(store, study_id)
     progress = reading.progress(store, study_id)
     counts = progress.counts
     figures = {

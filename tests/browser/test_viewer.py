@@ -15,7 +15,7 @@ from werkzeug.serving import make_server
 from werkzeug.wrappers import Response
 
 import evalkit
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from evalkit_analysis.evidence import DisplayFacts
 from evalkit_hits.tasks.similarity import Similarity
 from tests.browser.drivers import firefox, webkit

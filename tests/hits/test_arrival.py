@@ -13,9 +13,10 @@ import evalkit
 from evalkit.cli import main
 from evalkit_hits.consent import consent_text
 from evalkit_hits.design import PracticePair
+from evalkit_hits.progress import working
 from evalkit_hits.quality import practice_side
 from evalkit_hits.settings import Terms
-from evalkit_hits.store import assignments, batches, reading
+from evalkit_hits.store import batches, reading
 from evalkit_hits.store.database import Store
 from evalkit_hits.web import arrival, limits
 from evalkit_hits.web.app import create_app
@@ -57,7 +58,7 @@ def test_every_code_stays_in_reach_and_the_practice_is_done_once(store, client):
     pair = PracticePair(target="t", text="", better="good", worse="bad", feedback="")
     study, batch = open_study(store, workers=1, queries=3, pairs=2, practice=[pair])
     hit = take(store, study, batch, "ann")
-    assignments.practise(store, study, hit.id, step=0, choice=practice_side(hit.id, 0))
+    working.practise(store, study, hit.id, step=0, choice=practice_side(hit.id, 0))
     codes = [complete(store, study, hit).code]
     for _ in range(2):
         page = another(client)

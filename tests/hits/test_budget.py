@@ -8,9 +8,11 @@ import pytest
 
 from evalkit_hits.design import Answer
 from evalkit_hits.payments.spending import spend
+from evalkit_hits.progress.working import finish
 from evalkit_hits.settings import QualitySettings, RecruitSettings, Terms
+from evalkit_hits.status import study_status
 from evalkit_hits.store import batches, holds, personal_links, reading, upkeep
-from evalkit_hits.store.assignments import Refused, carry_on, finish
+from evalkit_hits.store.assignments import Refused, carry_on
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.votes import VoteWriter
 from evalkit_hits.web.app import create_app
@@ -103,7 +105,7 @@ def test_a_worker_whose_place_is_still_free_regains_it_by_voting(store, client):
     study, _ = paid_study(store, places=1, budget=1)
     state = join(client, "/s/s?worker=ann")
     store.clock.now += HOLD
-    assert reading.progress(store, study.id).counts == {"lapsed": 1}
+    assert study_status(store, "s", study.id).progress.counts == {"lapsed": 1}
     assert vote(client, state, 0).status_code == 200
     assert reading.progress(store, study.id).counts == {"active": 1}
     assert "full for now" in client.get("/s/s?worker=bob").text
@@ -179,7 +181,7 @@ def test_idle_made_up_ids_do_not_regain_their_places_once_links_are_personal(sto
     assert spend(store, study.id).stopped == "Recruiting is closed, and the last HITs are under way."
     personal_links.require(store, study, required=True)
     store.clock.now += HOLD
-    assert reading.progress(store, study.id).counts == {"lapsed": 2}
+    assert study_status(store, "s", study.id).progress.counts == {"lapsed": 2}
     assert [bool(page_state(client.get(link).text)) for link in links] == [False, True]
 
 

@@ -7,9 +7,9 @@ from scipy.stats import binom
 
 import evalkit
 from evalkit_hits.design import Answer, Design, Query, Trial
+from evalkit_hits.progress import working
 from evalkit_hits.quality import judge, practice_result, rules_in_words, with_checks
 from evalkit_hits.settings import Procedure, QualitySettings
-from evalkit_hits.store import assignments
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.votes import VoteWriter
 from evalkit_hits.tasks import task_of
@@ -118,7 +118,7 @@ def test_the_servers_clock_overrules_the_times_that_a_browser_claims(store, pace
     with VoteWriter(store) as writer:
         writer.save(hit, [Answer(at, honest(trial), 2.0) for at, trial in enumerate(hit.trials)])
     store.clock.now += pace * hit.screens
-    assert assignments.finish(store, study, hit.id).reason == reason
+    assert working.finish(store, study, hit.id).reason == reason
 
 
 def head_to_head(name, methods, queries, gold=()):

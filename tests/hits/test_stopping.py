@@ -7,10 +7,10 @@ import numpy as np
 from evalkit_hits.batches.launching import launch
 from evalkit_hits.batches.quoting import quote
 from evalkit_hits.design import Design, Query
+from evalkit_hits.progress.vote_table import vote_table
 from evalkit_hits.settings import Procedure, Terms
 from evalkit_hits.store import batches, reading, studies
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.vote_table import vote_table
 from tests.support.workers import complete, take
 
 

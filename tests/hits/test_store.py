@@ -14,6 +14,7 @@ from alembic.migration import MigrationContext
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.budget import committed
 from evalkit_hits.design import Answer
+from evalkit_hits.progress import working
 from evalkit_hits.settings import AdaptiveSettings, QualitySettings, RecruitSettings, Terms
 from evalkit_hits.store import assignments, batches, hits, in_bulk, reading, schema, studies, upkeep
 from evalkit_hits.store import database as database_module
@@ -61,9 +62,9 @@ def test_there_is_no_code_until_every_vote_is_stored_and_finishing_twice_changes
     study, batch = open_study(store, workers=1)
     hit = take(store, study, batch, "ann")
     with pytest.raises(assignments.Refused, match="20 answers"):
-        assignments.finish(store, study, hit.id)
+        working.finish(store, study, hit.id)
     done = complete(store, study, hit, comment="first")
-    assert assignments.finish(store, study, hit.id, comment="second") == done
+    assert working.finish(store, study, hit.id, comment="second") == done
     assert (done.state, done.comment, reading.progress(store, study.id).votes) == ("counted", "first", 20)
 
 
@@ -205,8 +206,8 @@ def test_adaptive_hits_are_balanced_distinct_and_the_same_after_a_reload(store):
     together = [take(store, study, batch, f"w{n}") for n in range(6)]
     assert len({frozenset(frozenset(t[2:4]) for t in hit.trials) for hit in together}) == 6
     assert take(store, study, batch, "w0").trials == together[0].trials
-    more = assignments.extend(store, study, together[0].id, have=len(together[0].trials))
-    assert assignments.extend(store, study, more.id, have=len(together[0].trials)) == more
+    more = working.extend(store, study, together[0].id, have=len(together[0].trials))
+    assert working.extend(store, study, more.id, have=len(together[0].trials)) == more
     for hit in together:
         done = complete(store, study, hit)
         assert Counter(trial.kind for trial in done.trials) == {"pair": 60, "scrambled": 11, "repeat": 4}

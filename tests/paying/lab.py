@@ -11,6 +11,7 @@ from werkzeug.serving import make_server
 import evalkit
 from evalkit.studies.project import load_project
 from evalkit_hits.payments.spending import spend
+from evalkit_hits.progress import working
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store import assignments, ledger, reading
 from evalkit_hits.store.batches import list_batches
@@ -76,7 +77,7 @@ class Lab:
         link = self.platform.accept(worker)[1] if self.platform else f"?worker={worker}"
         batch = self.batches[-1]
         visitor = recruiter_for(batch.terms.recruit).visitor(batch, dict(parse_qsl(urlsplit(link).query)))
-        return assignments.take(self.store, self.study, batch, visitor, consent="v1")
+        return working.take(self.store, self.study, batch, visitor, consent="v1")
 
     def finish(self, hit, pace):
         """Answer a HIT at ``pace`` seconds a pair, and date it back so that it has ended by now."""

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from evalkit import EvalkitError
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from evalkit_hits.recruiters import calls, prolific_api
 
 

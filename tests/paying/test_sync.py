@@ -4,7 +4,7 @@ import pytest
 
 import evalkit
 from evalkit.cli import recruiting as commands
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 
 
 def test_an_excluded_worker_is_replaced_and_recruiting_stops_when_all_is_done(lab):

@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sql
 
 import evalkit
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import load_project
 from evalkit_hits.store import schema, studies
 from tests.support.workers import complete, take

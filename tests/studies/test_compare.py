@@ -8,8 +8,8 @@ from PIL import Image
 
 import evalkit
 from evalkit.files.bundle import read_bundle
-from evalkit.studies.collected import load_evidence
 from evalkit.studies.freezing import draft_of
+from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import load_project
 from evalkit_hits.tasks import task_of
 from tests.support.workers import write_study

@@ -16,13 +16,14 @@ from PIL import Image
 
 import evalkit
 from evalkit.files.bundle import read_bundle
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import load_project
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.results import evaluate
 from evalkit_hits.design import Answer
+from evalkit_hits.progress import working
 from evalkit_hits.records import Visitor
-from evalkit_hits.store import assignments, batches
+from evalkit_hits.store import batches
 from evalkit_hits.store.votes import VoteWriter
 
 pytestmark = pytest.mark.slow
@@ -76,14 +77,14 @@ class Lab:
             study = project.launched(store, name)
             batch = batches.list_batches(store, study.id)[-1]
             for worker in workers:
-                while hit := assignments.take(store, study, batch, Visitor(worker), consent="", another=True):
+                while hit := working.take(store, study, batch, Visitor(worker), consent="", another=True):
                     done = 0
                     while done < hit.screens:
-                        hit = assignments.extend(store, study, hit.id, have=done) if done else hit
+                        hit = working.extend(store, study, hit.id, have=done) if done else hit
                         said = [self._choice(study.task, trial) for trial in hit.trials]
                         writer.save(hit, [Answer(at, said[at], 2) for at in range(done, len(said))])
                         done = len(said)
-                    assignments.finish(store, study, hit.id)
+                    working.finish(store, study, hit.id)
 
     @staticmethod
     def _choice(task, trial):

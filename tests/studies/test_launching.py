@@ -8,7 +8,7 @@ import yaml
 from PIL import Image
 
 import evalkit
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import load_project
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.store import batches

@@ -9,7 +9,7 @@ import yaml
 from PIL import Image, PngImagePlugin
 
 import evalkit
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import load_project
 from evalkit_hits.store import studies
 from tests.support.researcher import Researcher

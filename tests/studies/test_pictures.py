@@ -10,7 +10,7 @@ from PIL import Image, JpegImagePlugin
 
 import evalkit
 from evalkit import embedding
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from evalkit_analysis.base.spool import Spool
 from tests.support.workers import write_study
 

@@ -11,8 +11,8 @@ import yaml
 
 import evalkit
 from evalkit.files.captions import read_captions
-from evalkit.studies.collected import load_evidence
 from evalkit.studies.freezing import draft_of
+from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import load_project
 from evalkit_hits.store import studies
 from evalkit_hits.store.database import Store

@@ -4,7 +4,7 @@ import pytest
 
 import evalkit
 from evalkit.simulation import fixed_design
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from tests.support.site import write_study
 
 

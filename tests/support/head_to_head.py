@@ -1,6 +1,7 @@
 """Simulated votes between methods, whose quality varies by query, by worker and by the image shown."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from evalkit_analysis.simulated_crowd import draw_workers
 from evalkit_analysis.statistics.clusters import sampled_factors
 from evalkit_analysis.statistics.fit import bradley_terry
 from evalkit_analysis.statistics.pair_counts import count_pairs
+from evalkit_hits.progress.vote_table import with_automatic
+from evalkit_hits.store.reading import ITEM_COLUMNS, VOTE_COLUMNS
 
 _PREFIXES = {"left": "m", "right": "m", "left_item": "i", "right_item": "i"}
 
@@ -118,3 +121,13 @@ class Contest:
 def _named(prefix, codes):
     """Name codes from 0. The code −1 has the empty name."""
     return pd.array([*(f"{prefix}{code}" for code in range(codes.max() + 1)), ""], "str").take(codes)
+
+
+def dealt_votes(task, hits, rng):
+    """Deal a task's HITs, each to a worker of its own, as a table of votes that await their winners."""
+    rows = [
+        (trial.query, trial.left, trial.right, "", 1.0, str(at), str(at), *task.items_shown(trial))
+        for at, hit in enumerate(islice(task.deal("", rng), hits))
+        for trial in task.trials("", hit.tolist())
+    ]
+    return with_automatic(task, pd.DataFrame(rows, columns=[*VOTE_COLUMNS, *ITEM_COLUMNS]))

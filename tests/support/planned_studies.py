@@ -1,7 +1,6 @@
 """Studies on disk for the planner, and simulated votes on their pools."""
 
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +16,8 @@ from evalkit.studies.project import load_project
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import Evidence, StudyFacts
 from evalkit_analysis.simulated_crowd import draw_workers
-from evalkit_hits.store.vote_table import with_items
 from evalkit_hits.tasks import task_of
-from evalkit_hits.tasks.head_to_head import Vote
+from tests.support.head_to_head import dealt_votes
 from tests.support.simulated_studies import adaptive, balanced, table_of
 
 
@@ -92,11 +90,7 @@ def dealt_contests(file: Path, queries: int, hits: int) -> pd.DataFrame:
     with project.store() as store:
         design = prepare(project, store, "s").design
     task = task_of(design.model_copy(update={"queries": design.queries[:queries]}))
-    dealt = islice(task.deal("", np.random.default_rng(0)), hits)
-    votes = [
-        Vote(trial, "", 1, str(at), str(at)) for at, hit in enumerate(dealt) for trial in task.trials("", hit)
-    ]
-    return with_items(task, votes + task.automatic(votes))
+    return dealt_votes(task, hits, np.random.default_rng(0))
 
 
 def preferred(dealt: pd.DataFrame, lead: float, rng: np.random.Generator) -> pd.DataFrame:

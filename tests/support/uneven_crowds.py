@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from evalkit_analysis.evidence import Evidence, StudyFacts
-from evalkit_analysis.head_to_head.contests import Clusters
 from evalkit_analysis.pooled.inference.across import Mean
+from evalkit_analysis.statistics.clusters import sampled_factors
 from evalkit_analysis.statistics.proportions import proportions
 from tests.support.simulated_studies import table_of
 
@@ -49,5 +49,5 @@ def leaning_preference(rng, crowd: str):
     worker = np.concatenate([CROWDS[crowd](rng, 8) for _ in range(QUERIES)])
     lead = rng.normal(0, 1, 30)[worker] + rng.normal(0, 0.5, QUERIES)[query]
     won = 1.0 * (lead > rng.logistic(size=len(lead)))
-    _, found = proportions(np.zeros(len(won), int), won, Clusters(query, worker), size=1)
+    _, found = proportions(np.zeros(len(won), int), won, sampled_factors(query=query, worker=worker), size=1)
     return Mean(*(column[0] for column in vars(found).values()), QUERIES)

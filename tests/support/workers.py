@@ -1,9 +1,10 @@
 """Workers for tests: through the store, through HTTP and through a browser."""
 
 from evalkit_hits.design import Answer, Design, Query
+from evalkit_hits.progress import working
 from evalkit_hits.records import Visitor
 from evalkit_hits.settings import Procedure, Terms
-from evalkit_hits.store import assignments, batches, studies
+from evalkit_hits.store import batches, studies
 from evalkit_hits.store.votes import VoteWriter
 from tests.support.site import page_state, running, write_study
 
@@ -36,7 +37,7 @@ def honest(trial):
 
 
 def take(store, study, batch, worker, **options):
-    return assignments.take(store, study, batch, Visitor(worker), consent="v1", **options)
+    return working.take(store, study, batch, Visitor(worker), consent="v1", **options)
 
 
 def complete(store, study, hit, *, choose=honest, seconds=1.5, comment=""):
@@ -44,12 +45,12 @@ def complete(store, study, hit, *, choose=honest, seconds=1.5, comment=""):
     with VoteWriter(store) as writer:
         while len(hit.trials) < hit.screens:
             writer.save(hit, [Answer(at, choose(trial), seconds) for at, trial in enumerate(hit.trials)])
-            hit = assignments.extend(store, study, hit.id, have=len(hit.trials))
+            hit = working.extend(store, study, hit.id, have=len(hit.trials))
         writer.save(hit, [Answer(at, choose(trial), seconds) for at, trial in enumerate(hit.trials)])
     clock = store.clock
     store.clock = lambda: max(clock(), hit.started + seconds * hit.screens)  # the time that the answers took
     try:
-        return assignments.finish(store, study, hit.id, comment=comment)
+        return working.finish(store, study, hit.id, comment=comment)
     finally:
         store.clock = clock
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 import evalkit
 from evalkit.demo import scenes
-from evalkit.studies.collected import load_evidence
+from evalkit.studies.loading import load_evidence
 from evalkit.studies.settings import Study
 from evalkit.studies.sources.swap import rank_by_each, rank_queries
 from evalkit_analysis.base.errors import EvalkitError

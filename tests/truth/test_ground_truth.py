@@ -10,8 +10,8 @@ from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import StudyFacts
 from evalkit_analysis.ndcg import gains, ndcg
 from evalkit_analysis.pooled.truth.qrels import qrels_text
-from evalkit_analysis.report.pooled.notes import truth_notes
 from evalkit_analysis.report.pooled.ndcg_sentences import caption_statements
+from evalkit_analysis.report.pooled.notes import truth_notes
 from tests.truth.kit import analysed, listed, names, ranked, simulated
 
 

@@ -6,6 +6,7 @@ from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.batches.quoting import Quote
 from evalkit_hits.batches.switching import set_state, with_platform_id
 from evalkit_hits.budget import money, per_place
+from evalkit_hits.progress.stopping import stop_decided
 from evalkit_hits.records import Batch, Launched
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.recruiters.address import check_address
@@ -14,7 +15,6 @@ from evalkit_hits.recruiters.calls import Refusal
 from evalkit_hits.store import batches, ledger
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.locks import exclusive
-from evalkit_hits.store.stopping import stop_decided
 
 
 def launch(store: Store, study: Launched, quoted: Quote, *, workers: int) -> Batch | None:

@@ -14,8 +14,8 @@ from evalkit_hits.settings import RecruitSettings, Terms
 from evalkit_hits.store import batches
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.ledger import fingerprint
+from evalkit_hits.store.looks import is_settled
 from evalkit_hits.store.states import expire_holds
-from evalkit_hits.store.stopping import is_settled
 from evalkit_hits.store.studies import find_study
 from evalkit_hits.tasks import task_of
 

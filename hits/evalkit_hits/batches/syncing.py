@@ -10,6 +10,7 @@ from evalkit_hits.batches.switching import set_state
 from evalkit_hits.budget import money
 from evalkit_hits.payments.spending import spend
 from evalkit_hits.payments.submissions import ReadBack, read_back
+from evalkit_hits.progress.stopping import stop_decided
 from evalkit_hits.records import FINISHED, PASSED, Batch, BatchState, Launched
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.recruiters.address import check_address
@@ -17,7 +18,6 @@ from evalkit_hits.recruiters.base import Platform
 from evalkit_hits.store import batches, ledger, reading, states
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.locks import exclusive
-from evalkit_hits.store.stopping import stop_decided
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ def sync(store: Store, study: Launched, *, dry_run: bool) -> Synced:
     said: list[str] = []
     problems: list[str] = []
 
+    states.expire_holds(store, study.id)
     with exclusive(store, study.id, "recruiting"):
         for batch in reversed(batches.list_batches(store, study.id)):
             platform = platform_for(batch.recruit)

@@ -10,7 +10,7 @@ from evalkit_hits.records import FINISHED, Assignment, Batch
 from evalkit_hits.recruiters import platform_for, recruiter_for
 from evalkit_hits.store import batches, ledger, reading
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.stopping import is_settled
+from evalkit_hits.store.looks import is_settled
 
 
 @dataclass(frozen=True)

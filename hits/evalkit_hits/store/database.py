@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import sqlalchemy as sql
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection as Connection
+from sqlalchemy import exc
 
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.records import Launched

@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData(
     naming_convention={
@@ -163,6 +163,9 @@ votes = Table(
     Column("choice", Text, nullable=False),
     Column("seconds", Double, nullable=False),
     Column("received", Double, nullable=False),
+    # Where the sides are methods, the image that each showed.
+    Column("left_item", Text, nullable=False, server_default=""),
+    Column("right_item", Text, nullable=False, server_default=""),
     sqlite_with_rowid=False,
 )
 

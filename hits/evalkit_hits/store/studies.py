@@ -93,9 +93,13 @@ def study_by_id(store: Store, study_id: int) -> Launched:
 
 def document(store: Store, study_id: int, name: str) -> Any:
     """Return one of the documents frozen with a study, or None."""
-    content = sql.select(schema.documents.c.content).filter_by(study_id=study_id, name=name)
     with store.reading() as connection:
-        return connection.scalar(content)
+        return read_document(connection, study_id, name)
+
+
+def read_document(connection: sql.Connection, study_id: int, name: str) -> Any:
+    """As `document`, inside a transaction."""
+    return connection.scalar(sql.select(schema.documents.c.content).filter_by(study_id=study_id, name=name))
 
 
 def pictures(store: Store, study_id: int) -> Mapping[str, bytes]:

@@ -11,11 +11,13 @@ from evalkit_hits.design import Answer
 from evalkit_hits.records import Assignment
 from evalkit_hits.store.assignments import carry_on
 from evalkit_hits.store.database import Store, Unavailable
+from evalkit_hits.store.studies import study_by_id
 
 _INSERT = (
     "INSERT INTO votes "
-    "(assignment_id, position, kind, query, left_side, right_side, choice, seconds, received) "
-    "SELECT id, ?, ?, ?, ?, ?, ?, ?, ? FROM assignments WHERE id = ? AND state IN ('active', 'lapsed'){lock} "
+    "(assignment_id, position, kind, query, left_side, right_side, left_item, right_item, "
+    "choice, seconds, received) SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? "
+    "FROM assignments WHERE id = ? AND state IN ('active', 'lapsed'){lock} "
     "ON CONFLICT DO NOTHING RETURNING (SELECT state FROM assignments WHERE id = assignment_id)"
 )
 _STORED = "SELECT choice FROM votes WHERE assignment_id = ? AND position = ?"
@@ -25,6 +27,7 @@ _STORED = "SELECT choice FROM votes WHERE assignment_id = ? AND position = ?"
 class _Request:
     assignment: Assignment
     answers: Sequence[Answer]
+    shown: Sequence[tuple[object, ...]]
     refused: list[int] = field(default_factory=list)
     lapsed: bool = False
     outcome: bool | Exception = False
@@ -55,7 +58,9 @@ class VoteWriter:
         Raises `Unavailable` if the commit is not certain. The same answers may then be sent again.
         Raises `Refused`, with the answers stored, if the worker has lost their place and cannot have it back.
         """
-        request = _Request(assignment, answers)
+        task = study_by_id(self._store, assignment.study_id).task
+        trials = (assignment.trials[answer.position] for answer in answers)
+        request = _Request(assignment, answers, [(*trial[:4], *task.items_shown(trial)) for trial in trials])
         self._waiting.append(request)
         with self._writer:
             if not request.outcome:
@@ -90,8 +95,7 @@ class VoteWriter:
 
     def _write(self, cursor: Any, request: _Request) -> None:
         assignment, now = request.assignment, self._store.clock()
-        for answer in request.answers:
-            shown = assignment.trials[answer.position][:4]
+        for answer, shown in zip(request.answers, request.shown, strict=True):
             cursor.execute(
                 self._insert, (answer.position, *shown, answer.choice, answer.seconds, now, assignment.id)
             )

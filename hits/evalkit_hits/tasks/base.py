@@ -135,6 +135,10 @@ class Task(ABC):
     def screen(self, trial: Trial) -> Screen:
         """Say what a trial shows."""
 
+    def items_shown(self, trial: Trial) -> tuple[str, str]:
+        """Name the image on each side of a trial between methods, for its vote. A whole list has no name."""
+        return "", ""
+
     def obvious_pair(self, block: str, rng: np.random.Generator) -> KnownPair:
         """Draw a copy for a study that version 1 launched. Only its tasks need this."""
         raise NotImplementedError
@@ -155,8 +159,7 @@ class Task(ABC):
         copies = count_copies(rules, gold=golds)
         if returning:
             copies = min(copies, max(math.ceil(copies / 2), pairs // 4))
-        # Between methods, repeats would count against those who favour none.
-        return Checks(pairs, copies, repeats if self.compares == "items" else 0, golds, gold)
+        return Checks(pairs, copies, repeats, golds, gold)
 
     def weak_checks(self) -> Iterator[str]:
         """Say so if the study's settings let through a worker who tosses a coin."""

@@ -4,9 +4,10 @@ import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from evalkit_analysis.base.wording import counted
 from evalkit_hits.design import Choice, Query, Trial
 from evalkit_hits.matchups import MISSING, Matchup, Matchups
 from evalkit_hits.pools import nearest
+from evalkit_hits.quality import Checks
 from evalkit_hits.ranked import RankedQuery
 from evalkit_hits.settings import Procedure, Unused
 from evalkit_hits.tasks.base import Dealt, Screen, Task
@@ -25,23 +27,14 @@ FEWEST_WORKERS = 15
 """A study is shared among at least so many, since verdicts treat workers as a sample."""
 
 
-class Vote(NamedTuple):
-    """The outcome of one trial. An automatic one has no time, worker or HIT."""
-
-    trial: Trial
-    winner: str
-    seconds: float = math.nan
-    worker: str = ""
-    hit: str = ""
-
-
 class HeadToHead(Task):
     """All queries form one block."""
 
     compares = "methods"
     workers_unit = "HITs"
     unused_settings: ClassVar[tuple[Unused, ...]] = (
-        (("pool",), "a head-to-head study has no pool"),
+        (("pool", "adaptive"), "a head-to-head study has no pool"),
+        (("depth",), "it serves only a follow-up of a pooled study"),
         (("analysis.rings", "analysis.ring_rule"), "a head-to-head study has no rings"),
         (
             ("item_features", "analysis.cutoff", "analysis.svm_c", "analysis.resamples"),
@@ -127,6 +120,11 @@ class HeadToHead(Task):
     def pairs_in(self, block: str) -> int:
         return self._size
 
+    def checks_in(self, block: str, *, returning: bool = False) -> Checks:
+        """Leave out repeats, which between methods would count against those who favour none."""
+        checks = super().checks_in(block, returning=returning)
+        return checks if self.design.version == 1 else replace(checks, repeats=0)
+
     def hits_per_worker(self, hits: int) -> int:
         return max(1, hits // FEWEST_WORKERS)
 
@@ -168,11 +166,16 @@ class HeadToHead(Task):
             right[trial.rank] if trial.rank < len(right) else (),
         )
 
-    def automatic(self, votes: Sequence[Vote]) -> list[Vote]:
-        """Return the ties of identical results and the losses of missing ones that go with some votes."""
-        cast = Counter(frozenset((vote.trial.left, vote.trial.right)) for vote in votes)
+    def items_shown(self, trial: Trial) -> tuple[str, str]:
+        if trial.kind == "gold":
+            return trial.left, trial.right
+        left, right = (side[0] if len(side) == 1 else "" for side in self.sides(trial))
+        return left, right
+
+    def automatic(self, cast: Counter[frozenset[str]]) -> list[tuple[Trial, Choice]]:
+        """Return the ties of identical results and the losses of missing ones, for each pair's votes."""
         drawn = self.matchups.automatic({pair: cast[self._names(pair)] for pair in self.matchups.pairs})
-        return [Vote(trial, _unasked(*self.sides(trial))) for trial in self.trials("", drawn)]
+        return [(trial, _unasked(*self.sides(trial))) for trial in self.trials("", drawn)]
 
     def _names(self, pair: tuple[int, int]) -> frozenset[str]:
         return frozenset(self.design.methods[at] for at in pair)

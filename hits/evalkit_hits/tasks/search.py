@@ -1,15 +1,16 @@
 """`task: search`: which of two methods' lists fits some words better (Scheirer et al. 2012, section 5.1)."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit_hits.design import Query, Trial
+from evalkit_hits.design import Choice, Query, Trial
 from evalkit_hits.pairs import deal_lists
 from evalkit_hits.quality import KnownPair
 from evalkit_hits.tasks.base import Dealt, Screen
-from evalkit_hits.tasks.head_to_head import HeadToHead, Vote
+from evalkit_hits.tasks.head_to_head import HeadToHead
 
 
 class Search(HeadToHead):
@@ -69,7 +70,7 @@ class FirstSearch(Search):
     def trials(self, block: str, dealt: Dealt) -> list[Trial]:
         return super().trials(block, [(*row, 0) for row in dealt])
 
-    def automatic(self, votes: Sequence[Vote]) -> list[Vote]:
+    def automatic(self, cast: Counter[frozenset[str]]) -> list[tuple[Trial, Choice]]:
         return []
 
     def obvious_pair(self, block: str, rng: np.random.Generator) -> KnownPair:

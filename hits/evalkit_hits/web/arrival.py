@@ -12,10 +12,12 @@ from werkzeug.exceptions import Forbidden, NotFound
 
 from evalkit_hits.consent import consent_text, consent_version
 from evalkit_hits.payments.submissions import make_room
+from evalkit_hits.progress import working
 from evalkit_hits.records import Assignment, Batch, Launched
 from evalkit_hits.recruiters import RECRUITERS, platform_for, recruiter_for
 from evalkit_hits.recruiters.base import tidy_name
 from evalkit_hits.store import assignments, holds, states, studies
+from evalkit_hits.store.answers import answered
 from evalkit_hits.store.batches import list_batches, read_batches
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.standing import Door, Standing, best_batch, read_standing, standing
@@ -50,7 +52,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
             "token": tokens.issue(assignment),
             "reference": assignment.reference,
             "total": assignment.screens,
-            "answered": assignments.answered(store, assignment.id),
+            "answered": answered(store, assignment.id),
             "practice": practice,
             "screens": [] if practice else screens(door.study, assignment.trials),
         }
@@ -116,7 +118,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
         version = consent_version(consent_text(study.task, door.batch.terms))
         if not agreed or request.form.get("version", version) != version:  # they saw another batch's form
             return _consent_form(door, more=agreed and current is not None)
-        taken = assignments.take(store, study, door.batch, visitor, consent=version, another=bool(current))
+        taken = working.take(store, study, door.batch, visitor, consent=version, another=bool(current))
         if taken:
             log.info("%s: %s is under way", study.name, taken.reference)
         return redirect(request.script_root + request.full_path, 303)

@@ -8,9 +8,11 @@ from pydantic import BaseModel, Field, ValidationError
 from werkzeug.exceptions import BadRequest, Conflict
 
 from evalkit_hits.design import Answer, Choice
+from evalkit_hits.progress import working
 from evalkit_hits.quality import practice_result, practice_side
 from evalkit_hits.records import Assignment, Launched
-from evalkit_hits.store import assignments, displays
+from evalkit_hits.store import displays
+from evalkit_hits.store.answers import answered
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.studies import study_by_id
 from evalkit_hits.store.votes import VoteWriter
@@ -94,7 +96,7 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
     @calls.post("/practice")
     def practise() -> dict[str, Any]:
         body, assignment, study = admit(_Practice)
-        assignment = assignments.practise(store, study, assignment.id, step=body.step, choice=body.choice)
+        assignment = working.practise(store, study, assignment.id, step=body.step, choice=body.choice)
         pairs = study.design.practice
         return {
             "right": assignment.practice[body.step],
@@ -109,18 +111,18 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
         body, assignment, study = admit(_More)
         if not passed(study, assignment):
             raise BadRequest("The practice comes first.")
-        assignment = assignments.extend(store, study, assignment.id, have=body.have)
+        assignment = working.extend(store, study, assignment.id, have=body.have)
         return {"screens": screens(study, assignment.trials)}
 
     @calls.post("/progress")
     def progress() -> dict[str, Any]:
         _, assignment, _ = admit(_Signed, fresh=False)
-        return {"answered": assignments.answered(store, assignment.id)}
+        return {"answered": answered(store, assignment.id)}
 
     @calls.post("/finish")
     def finish() -> dict[str, Any]:
         body, assignment, study = admit(_Finish)
-        done = assignments.finish(store, study, assignment.id, comment=body.comment.replace("\0", "").strip())
+        done = working.finish(store, study, assignment.id, comment=body.comment.replace("\0", "").strip())
         if isinstance(body.display, displays.Display):
             displays.record(store, done, body.display)
         log.info(

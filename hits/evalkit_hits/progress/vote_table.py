@@ -1,0 +1,51 @@
+"""A study's votes as the table that an analysis takes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from evalkit_hits.records import AssignmentState, Launched
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.reading import ITEM_COLUMNS, VOTE_COLUMNS, vote_rows
+from evalkit_hits.tasks.head_to_head import HeadToHead
+
+_NUMBERS = {"seconds": pa.float64(), "hit": pa.int64()}
+
+
+def vote_table(store: Store, study: Launched, state: AssignmentState) -> pd.DataFrame:
+    """Return the votes of the assignments in one state, without checks.
+
+    A head-to-head study adds the images that were shown and, to its counted votes, its automatic outcomes.
+    """
+    task = study.task
+    if not isinstance(task, HeadToHead):
+        return _as_table(vote_rows(store, study.id, state), VOTE_COLUMNS)
+    votes = _as_table(vote_rows(store, study.id, state, items=True), (*VOTE_COLUMNS, *ITEM_COLUMNS))
+    return with_automatic(task, votes) if state == "counted" else votes.assign(automatic=False)
+
+
+def with_automatic(task: HeadToHead, votes: pd.DataFrame) -> pd.DataFrame:
+    """Add to people's votes the outcomes that were drawn along with them, and that nobody was asked about."""
+    cast: Counter[frozenset[str]] = Counter()
+    for sides, count in Counter(zip(votes["left"].tolist(), votes["right"].tolist(), strict=True)).items():
+        cast[frozenset(sides)] += count
+    rows = [
+        (trial.query, trial.left, trial.right, winner, "", "", *task.items_shown(trial))
+        for trial, winner in task.automatic(cast)
+    ]
+    columns = ["query", "left", "right", "winner", "worker", "hit", *ITEM_COLUMNS]
+    unasked = pd.DataFrame(rows, columns=columns, dtype="str").assign(automatic=True)
+    return pd.concat([votes.assign(automatic=False), unasked], ignore_index=True)
+
+
+def _as_table(rows: Iterator[Sequence[Any]], columns: Sequence[str]) -> pd.DataFrame:
+    """Turn rows into columns a few at a time: a million live tuples keep the garbage collector busy."""
+    schema, parts = pa.schema(dict.fromkeys(columns, pa.large_string()) | _NUMBERS), []
+    while some := list(islice(rows, 500)):
+        parts.append(pa.record_batch(list(zip(*some, strict=True)), schema=schema))
+    table: pd.DataFrame = pa.Table.from_batches(parts, schema).combine_chunks().to_pandas()
+    return table.astype({"hit": "str"})

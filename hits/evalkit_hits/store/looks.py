@@ -1,0 +1,74 @@
+"""Keep a compare study's latest look at its votes, and drop or deal again the HITs that nobody holds."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from evalkit_hits.recruiters import platform_for
+from evalkit_hits.store.batches import read_batches
+from evalkit_hits.store.database import Store
+from evalkit_hits.store.schema import batches, blocks, documents, hits, studies
+from evalkit_hits.store.studies import document, read_document
+
+_LOOK = "last_look"
+
+
+class Look(TypedDict):
+    """The HITs that were counted when the votes were tested, the pairs then decided, and the HITs dealt."""
+
+    counted: int
+    decided: list[list[str]]
+    hits: int
+
+
+def last_look(store: Store, study_id: int) -> Look:
+    """Return a study's latest look."""
+    return document(store, study_id, _LOOK) or Look(counted=0, decided=[], hits=0)
+
+
+def dealt_hits(store: Store, study_id: int) -> Sequence[Any]:
+    """List a study's HITs in order, each with its ``id``, ``state`` and ``pairs``."""
+    with store.reading() as connection:
+        return connection.execute(sql.select(hits).filter_by(study_id=study_id).order_by(hits.c.number)).all()
+
+
+def record_look(
+    store: Store, study_id: int, look: Look, *, after: Look, stopped: bool, fresh: Mapping[int, Any]
+) -> None:
+    """Store a look, with ``fresh`` pairs for open HITs by id, unless a later one has come ``after`` too."""
+    with store.writing(study_id) as connection:
+        newest = read_document(connection, study_id, _LOOK)
+        if newest not in (None, after) and newest["counted"] >= look["counted"]:
+            return
+        mine = {"study_id": study_id, "name": _LOOK}
+        connection.execute(documents.delete().filter_by(**mine))
+        connection.execute(documents.insert().values(**mine, content=look))
+        _set_stopped(connection, study_id, stopped)
+        if fresh:
+            rows = [{"which": hit, "pairs": pairs} for hit, pairs in fresh.items()]
+            connection.execute(hits.update().filter_by(id=sql.bindparam("which"), state="open"), rows)
+
+
+def _set_stopped(connection: Connection, study_id: int, stopped: bool) -> None:
+    """Drop the open HITs, or bring them back if the HITs that were under way have undone a verdict."""
+    old, new = ("open", "dropped") if stopped else ("dropped", "open")
+    moved = connection.execute(
+        hits.update().filter_by(study_id=study_id, state=old).values(state=new)
+    ).rowcount
+    total = studies.c.hits - moved if stopped else studies.c.hits + moved
+    connection.execute(studies.update().filter_by(id=study_id).values(hits=total))
+    connection.execute(blocks.update().filter_by(study_id=study_id).values(stopped=stopped))
+    if stopped:
+        for batch in read_batches(connection, study_id):
+            # `sync` closes a platform's batch, once it finds no HIT left.
+            if not platform_for(batch.recruit) and not batch.counts.get("active"):
+                connection.execute(batches.update().filter_by(id=batch.id).values(state="closed"))
+
+
+def is_settled(store: Store, study_id: int) -> bool:
+    """Tell whether a study has stopped because all its pairs of methods are decided."""
+    with store.reading() as connection:
+        stopped = connection.scalar(sql.select(blocks.c.stopped).filter_by(study_id=study_id, name=""))
+    return bool(stopped)

@@ -1,4 +1,4 @@
-"""Bring evidence into the one form that is analysed and exported: pseudonymous, with fixed columns."""
+"""Bring evidence into the one form that is analysed and exported: pseudonymous, with typed columns."""
 
 import hashlib
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from evalkit_analysis.base.categories import converted, marked
+from evalkit_analysis.base.categories import converted, marked, one_spelling
 from evalkit_analysis.base.csv_text import csv_text
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.evidence import Evidence
@@ -20,17 +20,29 @@ _VOTES = {
     "right_item": "str",
     "automatic": "bool",
     "round": "int64",
+    **dict.fromkeys(("criterion", "group", "category"), "str"),
 }
 COLUMNS = {
     "votes": _VOTES,
     "excluded": _VOTES,
     "rankings": {"query": "str", "method": "str", "item": "str", "score": "float64"},
     "pools": {"query": "str", "item": "str", "retrieved": "bool", "round": "int64"},
-    "queries": {"query": "str", "target": "str", "text": "str"},
+    "queries": {"query": "str", "target": "str", "text": "str", "group": "str", "category": "str"},
     "text_truth": {"query": "str", "item": "str", "score": "float64"},
 }
-"""The tables of `Evidence`, with the type of each column that is kept."""
-OPTIONAL = ("worker", "seconds", "hit", "left_item", "right_item", "automatic", "round")
+"""The tables of `Evidence`, with the type of each column that the analysis knows. Any other travels along."""
+OPTIONAL = (
+    "worker",
+    "seconds",
+    "hit",
+    "left_item",
+    "right_item",
+    "automatic",
+    "round",
+    "criterion",
+    "group",
+    "category",
+)
 
 
 def tables_of(evidence: Evidence) -> dict[str, pd.DataFrame]:
@@ -54,7 +66,8 @@ def _typed(name: str, table: pd.DataFrame) -> pd.DataFrame:
             columns[column] = converted(cells, _trimmed)
         else:
             columns[column] = _trimmed(cells)
-    table = pd.DataFrame(columns, copy=False)
+    others = {column: table[column].reset_index(drop=True) for column in table if column not in columns}
+    table = pd.DataFrame(columns | others, copy=False)
     if "winner" in table and (odd := marked(table["winner"], lambda said: ~said.isin(_WINNERS))).any():
         unknown = some(map(repr, table["winner"][odd].unique()))
         raise EvalkitError(f"The {name} table has the winner {unknown}. Write left, right or tie.")
@@ -75,7 +88,7 @@ def _pseudonyms(ids: pd.Series, content: np.ndarray, prefix: str) -> pd.Series:
 
 
 def canonical(evidence: Evidence) -> Evidence:
-    """Return the evidence with pseudonyms for workers and HITs, and nothing that the analysis ignores.
+    """Return the evidence with pseudonyms for workers and HITs, and only the features that are used.
 
     Doing this twice changes nothing more, which is why an exported bundle regenerates the same report.
     """
@@ -85,6 +98,10 @@ def canonical(evidence: Evidence) -> Evidence:
         raise EvalkitError(f"{why} Collect or import some more first.")
     kept = len(tables["votes"])
     both = pd.concat([tables[name] for name in ("votes", "excluded") if name in tables], ignore_index=True)
+    if "criterion" in both:
+        if marked(both["criterion"], lambda names: names.fillna("") == "").any():
+            raise EvalkitError("Some votes have a criterion and some have none. Name it for every vote.")
+        both["criterion"] = one_spelling(both["criterion"])
     if prefixes := {column: column[0] for column in ("worker", "hit") if column in both}:
         content = pd.util.hash_pandas_object(both[["query", "left", "right", "winner"]], index=False)
         for column, prefix in prefixes.items():

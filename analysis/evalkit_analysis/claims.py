@@ -37,6 +37,12 @@ class Claim:
     details: tuple["Claim", ...] = ()
 
     @property
+    def criterion(self) -> str:
+        """The criterion that all the rows are on. It is empty if there are none, or several."""
+        names = self.rows["criterion"].unique() if "criterion" in self.rows else []
+        return str(names[0]) if len(names) == 1 else ""
+
+    @property
     def row(self) -> Row:
         """The first of the rows."""
         return self.rows.iloc[0].to_dict()

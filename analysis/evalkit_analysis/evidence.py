@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from evalkit_analysis.groups import Groups, find_groups
 from evalkit_analysis.settings import Compared
 from evalkit_analysis.tally import Tally, tallies
 
@@ -99,6 +100,8 @@ class StudyFacts:
     """The SHA-256 of each image's original file."""
     fingerprint: str = ""
     """Tells a real study from every other, so that its database knows its bundles."""
+    groups_at_launch: int = 0
+    """How many groups the voted queries formed at launch, if they have been grouped otherwise since."""
 
 
 @dataclass(frozen=True)
@@ -112,13 +115,15 @@ class Evidence:
         ``seconds`` and ``hit``. Between methods, also ``left_item`` and ``right_item`` for the images shown,
         and ``automatic`` for an outcome that nobody was asked about, such as a tie of identical results.
         A follow-up's votes, like its pools, have the ``round`` that they came from, counted from 1.
+        ``criterion`` names the question, where several were asked. The columns of ``queries`` may be here.
     rankings
         ``query``, ``method``, ``item``, ``score`` (high is close). May list items that nobody voted on.
     pools
         ``query``, ``item``, ``retrieved`` (false for the random extras), nearest first within a query.
         Without it, every voted item counts as retrieved.
     queries
-        ``query``, ``target``, ``text``; empty text where there is none.
+        ``query``, ``target``, ``text``; empty text where there is none. Optionally ``group``, which queries
+        that are not independent share, and ``category``, with ``;`` between several.
     excluded
         Votes of finished HITs that broke a quality rule, with the columns of ``votes``.
     text_truth
@@ -155,6 +160,23 @@ class Evidence:
     def tallies(self) -> dict[str, Tally]:
         """Each query's human votes, coded and counted once for all that an analysis does with them."""
         return tallies(self.human_votes)
+
+    @cached_property
+    def groups(self) -> Groups:
+        """The groups among the queries that have votes."""
+        return find_groups(
+            self.votes["query"], self.query_tables, self.study.image_hashes if self.study else {}
+        )
+
+    @property
+    def query_tables(self) -> list[pd.DataFrame]:
+        """The tables that can say what a query shows, and what its group and its categories are."""
+        return [table for table in (self.votes, self.queries) if table is not None]
+
+    @cached_property
+    def criteria(self) -> tuple[str, ...]:
+        """The questions that were asked, in the order in which they first come. Most votes name none."""
+        return tuple(self.votes["criterion"].unique()) if "criterion" in self.votes else ()
 
     @property
     def rounds(self) -> tuple[RoundFacts, ...]:

@@ -64,3 +64,8 @@ class Findings:
     def queries(self) -> int:
         """How many queries have votes."""
         return int(self.evidence.votes["query"].nunique())
+
+    @property
+    def groups(self) -> int:
+        """How many groups those queries form: the size of the sample that verdicts across queries rest on."""
+        return self.evidence.groups.count

@@ -7,7 +7,9 @@ import pandas as pd
 
 from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.categories import as_text, id_codes, name_codes
+from evalkit_analysis.base.tables import by_criterion, of_criterion
 from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.groups import Groups
 from evalkit_analysis.statistics.clusters import sampled_factors
 from evalkit_analysis.statistics.proportions import proportions
 from evalkit_analysis.tally import left_shares
@@ -18,25 +20,31 @@ _COLUMNS = ["method", "triplets", "repeated", "votes", "score", "low", "high", "
 
 
 def forced_choice(evidence: Evidence) -> pd.DataFrame:
-    """Score each ranking, and the features, on the queries that it covers: a row each, best first.
+    """Score each ranking, and the features, on the queries that it covers: best first, by criterion.
 
     A triplet is a query with two items. A metric earns the share of that triplet's votes that went to its
     own choice, or half if it has none, and every triplet counts alike. With a share p for one item, a
     person drawn from the voters earns p² + (1 − p)², which is ``human_ceiling``, and no metric more than
     max(p, 1 − p), which is ``oracle``. ``repeated`` counts the triplets with more than one vote.
     """
-    rows = []
-    for method, votes, choice in _choices(evidence):
-        if len(votes):
-            rows.append({"method": method, **_score(votes, choice)})
-    return pd.DataFrame(rows, columns=_COLUMNS).sort_values("score", ascending=False, ignore_index=True)
+    tables = {}
+    for criterion in evidence.criteria or [""]:
+        rows = [
+            {"method": method, **_score(votes, choice, evidence.groups)}
+            for method, votes, choice in _choices(evidence, of_criterion(evidence.votes, criterion))
+            if len(votes)
+        ]
+        tables[criterion] = pd.DataFrame(rows, columns=_COLUMNS).sort_values(
+            "score", ascending=False, ignore_index=True
+        )
+    return by_criterion(tables)
 
 
-def _choices(evidence: Evidence) -> Iterator[tuple[str, pd.DataFrame, Floats]]:
+def _choices(evidence: Evidence, votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, Floats]]:
     """Yield each metric with the votes that it covers, and 1, 0 or 0.5 as it would choose the left item."""
     if evidence.study or (evidence.rankings is None and evidence.features is None):
         return
-    votes = as_text(evidence.votes)
+    votes = as_text(votes)
     if evidence.rankings is not None:
         for method, ranking in evidence.rankings.groupby("method"):
             covered = votes[votes["query"].isin(ranking["query"].unique())]
@@ -76,7 +84,7 @@ def _choice(left: Floats, right: Floats) -> Floats:
     return np.where(left == right, 0.5, left > right)
 
 
-def _score(votes: pd.DataFrame, choice: Floats) -> dict[str, float]:
+def _score(votes: pd.DataFrame, choice: Floats, groups: Groups) -> dict[str, float]:
     (left, right), items = name_codes([votes["left"], votes["right"]])
     query, voted = pd.factorize(votes["query"])[0], left_shares(votes)
     pair = pd.factorize(np.minimum(left, right) * len(items) + np.maximum(left, right))[0]
@@ -85,7 +93,12 @@ def _score(votes: pd.DataFrame, choice: Floats) -> dict[str, float]:
     share = np.bincount(triplet, np.where(left < right, voted, 1 - voted)) / count
     agrees = choice * voted + (1 - choice) * (1 - voted)
     sample = query if query.any() else triplet  # with one query, its pairs are the sample
-    factors = sampled_factors(query=sample, worker=id_codes(votes, "worker"), image=np.array([left, right]))
+    factors = sampled_factors(
+        query=sample,
+        group=groups.codes(votes["query"]),
+        worker=id_codes(votes, "worker"),
+        image=np.array([left, right]),
+    )
     _, found = proportions(np.zeros(len(votes), np.intp), agrees, factors, size=1, weight=1 / count[triplet])
     return {
         "triplets": len(count),

@@ -9,7 +9,6 @@ from scipy.special import ndtri
 
 from benchmarks.measure import Comparison, higher, lower
 from evalkit_analysis.base.seeds import generator
-from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.head_to_head.scores import standings
 from evalkit_analysis.pooled.inference.measure import measure
 from evalkit_analysis.settings import AnalysisSettings
@@ -17,7 +16,7 @@ from evalkit_analysis.statistics.corrections import benjamini_hochberg
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent, pooled_alpha_spent
 from evalkit_analysis.statistics.proportions import proportions
 from evalkit_analysis.statistics.verdicts import LEVEL
-from tests.support.head_to_head import Contest
+from tests.support.head_to_head import Contest, all_pairs
 from tests.support.simulated_studies import noisy, pair_study
 
 _EQUAL, _APART = (0.0,) * 6, tuple(np.linspace(1, -1, 6))
@@ -97,7 +96,7 @@ def _intervals(contest, rng):
     """Say how many intervals of one study hold: scores, shares, scores on these queries, and all ranks."""
     quality = contest.quality(rng)
     contests = contest.contests(rng, quality)
-    found, pairs = standings(contests), preference_test(contests, baseline=None, size=None)
+    found, pairs = standings(contests), all_pairs(contests)
     truth, fixed = contest.scores(), contest.scores(quality)
     shares = contest.shares()[
         tuple([int(name[1:]) for name in pairs[side]] for side in ("method", "baseline"))
@@ -132,7 +131,7 @@ def _looks(contest, rng):
 
 
 def _power(contest, rng):
-    found = preference_test(contest.contests(rng), baseline=None, size=1.0)
+    found = all_pairs(contest.contests(rng), 1.0)
     return found["p_one_look"][0] <= LEVEL, found["p"][0] <= LEVEL
 
 

@@ -14,12 +14,11 @@ from evalkit import plan_study
 from evalkit_analysis.base.progress import silent
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.head_to_head.contests import contests_of
-from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.pooled.inference.measure import measure
 from evalkit_analysis.pooled.inference.tables import family_table, no_effect
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.verdicts import LEVEL, benjamini_hochberg
+from tests.support.head_to_head import all_pairs, coded
 from tests.support.planned_studies import blank_study, dealt_contests, preferred, voted, write_study
 
 _ALIKE = {"base": 0.5, "new": 0.5}
@@ -138,8 +137,8 @@ def _meeting_study(folder: str, task: str) -> Path:
 
 
 def _is_better(dealt: pd.DataFrame, lead: float, seed: int) -> bool:
-    contests = contests_of(preferred(dealt, lead, generator(seed, "planned")))
-    return preference_test(contests, baseline=None, size=1.0)["verdict"][0] == "better"
+    contests = coded(preferred(dealt, lead, generator(seed, "planned")))
+    return all_pairs(contests, 1.0)["verdict"][0] == "better"
 
 
 def meeting_powers(task: str, studies: int, spread=map) -> list[float]:

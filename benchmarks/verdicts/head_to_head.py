@@ -31,7 +31,7 @@ def verdict(queries: Sequence[Query], hits: int, vote: Callable[[pd.DataFrame], 
     votes = dealt_votes(task, hits, rng)
     votes.loc[~votes["automatic"], "winner"] = vote(votes[~votes["automatic"]])
     evidence = Evidence(votes, study=StudyFacts("", "compare", planned_hits=hits), compares="methods")
-    return preference_test(contests_of(votes), baseline=METHODS[0], size=evidence.relative_size)["verdict"][0]
+    return preference_test(contests_of(evidence), [METHODS[::-1]], evidence.relative_size)["verdict"][0]
 
 
 def listed(world: World) -> list[Query]:

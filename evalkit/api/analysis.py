@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
+import pandas as pd
 from pydantic import ValidationError
 
 from evalkit.files.alignment import aligned_queries_table, aligned_rankings, respelt, with_targets_as
 from evalkit.files.bundle import INDEX, read_bundle, write_bundle
 from evalkit.files.evidence import with_files, with_sources
-from evalkit.files.rankings import read_queries, read_rankings, read_truth
+from evalkit.files.queries import read_queries, shows_anything
+from evalkit.files.rankings import read_rankings, read_truth
 from evalkit.files.table import TableSource, listed
 from evalkit.files.votes import decoded, read_coded_votes, read_votes, write_votes
 from evalkit_analysis.base.csv_text import write_csv
@@ -19,7 +21,9 @@ from evalkit_analysis.base.output_files import writing
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.diagnostics.coverage import shortfalls
 from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.groups import find_groups
 from evalkit_analysis.pooled.truth.comparing import KS
+from evalkit_analysis.pooled.truth.crowd_columns import QUERY_GROUP, with_query_groups
 from evalkit_analysis.pooled.truth.scoring import score_rankings
 from evalkit_analysis.results import establish, evaluate, unused_inputs
 from evalkit_analysis.results.common import Results, write_report
@@ -82,6 +86,7 @@ def analyze(
     images: TableSource | None = None,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     answers: Mapping[str, str] | None = None,
+    criteria: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     file: str | Path = _FILE,
     simulated: bool | None = None,
@@ -96,8 +101,8 @@ def analyze(
         A study of ``file``. Its real votes are used if it has any, else its simulated ones, unless
         ``simulated`` says which.
     votes
-        One or more files or DataFrames in any format of `read_votes`, with their ``columns`` and ``answers``;
-        or a bundle's folder.
+        One or more files or DataFrames in any format of `read_votes`, with their ``columns``, ``answers``
+        and ``criteria``; or a bundle's folder.
     out
         The folder for report.html, tables/ and figures/. A study's goes to reports/STUDY beside ``file`` by
         default. For other votes, nothing is written without it.
@@ -105,8 +110,9 @@ def analyze(
         What the sides of ``votes`` are: methods with ``compare``, and images with ``similarity``. Without it,
         sides that recur across queries are taken for methods.
     rankings, queries, features, images
-        Tables to go with ``votes`` or ``bundle``: the methods under test, each query's target and text, item
-        features for the ranking SVM, and a folder or table of pictures to show. Several rankings are joined.
+        Tables to go with ``votes`` or ``bundle``: the methods under test, each query's target, text, group
+        and categories, item features for the ranking SVM, and a folder or table of pictures to show. Several
+        rankings are joined.
     settings
         Changes to the `AnalysisSettings`, such as ``{"baseline": "cosine"}``.
     all_figures
@@ -119,8 +125,10 @@ def analyze(
     if task is not None and task not in get_args(TaskName):
         raise EvalkitError(f"The task cannot be {task!r}. Write one of {', '.join(get_args(TaskName))}.")
     compares = None if task is None else task_named(task).compares
-    if votes is None and (columns or answers):
-        raise EvalkitError("--column and --answer describe a votes file. Use them with --votes FILE.")
+    if votes is None and (columns or answers or criteria):
+        raise EvalkitError(
+            "--column, --answer and --criteria describe a votes file. Use them with --votes FILE."
+        )
     if study is not None:
         if any(table is not None for table in (rankings, queries, features, images)):
             raise EvalkitError(
@@ -136,7 +144,7 @@ def analyze(
             evidence, usual = read_bundle(bundle or "")
         else:
             evidence = read_coded_votes(
-                votes, columns=columns, answers=answers, on_methods=compares == "methods"
+                votes, columns=columns, answers=answers, criteria=criteria, on_methods=compares == "methods"
             )
             # A leaderboard alone works on the codes. All else reads the names.
             alone = compares == "methods" and all(
@@ -176,6 +184,7 @@ def import_votes(
     out: str | Path = "votes.csv",
     columns: Mapping[str, str | Sequence[str]] | None = None,
     answers: Mapping[str, str] | None = None,
+    criteria: str | Sequence[str] | None = None,
     overwrite: bool = False,
 ) -> Evidence:
     """Turn tables in any format of `read_votes` into one votes table, and return what was read.
@@ -183,7 +192,7 @@ def import_votes(
     Worker ids stay as they are. A different file at ``out`` is replaced only with ``overwrite``.
     """
     _refuse_input_as_output(out := Path(out), listed(path))
-    evidence = read_votes(path, columns=columns, answers=answers)
+    evidence = read_votes(path, columns=columns, answers=answers, criteria=criteria)
     write_votes(evidence, out, overwrite=overwrite)
     return evidence
 
@@ -208,6 +217,7 @@ def score(
         A file or a DataFrame, or several, which are joined.
     queries
         The queries table, where queries are not named after their targets. A target is no candidate.
+        A group counts once.
     out
         A CSV file for each query's NDCG. Only earlier scores are replaced, unless ``overwrite`` is set.
     """
@@ -220,6 +230,9 @@ def score(
         judged["query"], ranked["query"].unique().tolist()
     )  # qrels write a space as %20
     asked = None if queries is None else aligned_queries_table(read_queries(queries), judged, other=_TRUTH)
+    if asked is not None:
+        judged = _with_groups_of(asked, judged)
+        asked = asked if shows_anything(asked) else None
     named = judged["query"] if asked is None else asked["target"]
     ranked = aligned_rankings(ranked, judged, targets=named.unique().tolist(), other=_TRUTH)
     targets = None
@@ -230,6 +243,12 @@ def score(
         with writing(Path(out), kind="scores", overwrite=overwrite) as scratch:
             write_csv(scores.ndcg, scratch)
     return ScoreResults(**vars(scores), shortfalls=shortfalls(ranked, judged))
+
+
+def _with_groups_of(queries: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    """Add a queries table's groups to any that a ground truth has."""
+    own = truth.filter(["query", QUERY_GROUP]).rename(columns={QUERY_GROUP: "group"})
+    return with_query_groups(truth, find_groups(truth["query"], [own, queries], {}))
 
 
 def _truth_in(folder: Path) -> TableSource:

@@ -1,17 +1,24 @@
 """Find everything that is wrong with an experiments.yaml."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evalkit.studies.freezing import changes, draft_of, refusal
+from evalkit.studies.freezing import Prepared, changes, draft_of, refusal
 from evalkit.studies.project import FILE, Project, load_project
 from evalkit.studies.unused_settings import unused_settings
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.progress import Progress, silent
+from evalkit_hits.records import Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.studies import find_study
 from evalkit_hits.tasks import task_of
+
+if TYPE_CHECKING:
+    from evalkit.studies.building import Draft
+    from evalkit_analysis.groups import Groups
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Checked:
     hits: int = 0
     votes: int = 0
     minutes_per_hit: int = 0
+    groups: int = 0
 
     @property
     def minutes(self) -> int:
@@ -45,6 +53,7 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
         return Checked(name, tuple(problems))
 
     if launched := find_study(store, name):
+        source: Launched | Draft = launched
         design, notes = launched.design, []
         try:
             changed = [] if problems else changes(project, store, launched, settings, progress)
@@ -54,9 +63,13 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
             problems.append(refusal(name, changed))
     else:
         draft = draft_of(project, name, settings, progress)
-        problems += [f"{name}: {problem}" for problem in (*draft.problems, *unused_settings(settings))]
+        problems += [
+            f"{name}: {problem}"
+            for problem in (*draft.problems, *draft.questions, *unused_settings(settings))
+        ]
         if draft.design is None:
             return Checked(name, tuple(problems), tuple(draft.notes))
+        source = draft
         design, notes = draft.design, [*draft.notes, *task_of(draft.design).weak_checks()]
 
     task, workers = task_of(design), settings.hits_per_block(design)
@@ -70,12 +83,27 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
     if design.earlier and recruit.reward:
         rewards = f"{hits * recruit.reward:,.2f} {recruit.currency}"
         notes.insert(0, f"Its rewards come to {rewards}. `evalkit launch {name} --dry-run` adds the fees.")
+    try:
+        groups = Prepared(name, settings, design, source).groups(store)
+    except EvalkitError as error:
+        return Checked(name, (f"{name}: {error}",), tuple(notes))
     return Checked(
         name,
         problems=(),
-        notes=tuple(notes),
+        notes=(*_about_groups(groups, len(design.queries)), *notes),
         queries=len(design.queries),
         hits=hits,
         votes=workers * sum(map(task.pairs_in, task.blocks)),
         minutes_per_hit=minutes,
+        groups=groups.count,
     )
+
+
+def _about_groups(groups: "Groups", queries: int) -> Iterator[str]:
+    if groups.all_alike:
+        yield f"All {queries:,} queries are 1 group, so the verdicts will hold for that group alone."
+    if groups.of_query is not None:
+        yield (
+            f"Its {queries:,} queries form {groups.count:,} groups. Verdicts take the groups as the sample, "
+            "so more groups help far more than more queries in each."
+        )

@@ -43,8 +43,9 @@ _columns = click.option(
     multiple=True,
     callback=_pairs,
     metavar="ROLE=NAME",
-    help="The column that holds query, left, right, winner, loser, worker or seconds. "
-    "Several columns for one role make one id. With many pairs a row, write # for a pair's number.",
+    help="The column that holds query, left, right, winner, loser, worker, seconds, criterion, group or "
+    "category; or one to ignore. Several columns for one role make one id. "
+    "With many pairs a row, write # for a pair's number.",
 )
 _answers = click.option(
     "--answer",
@@ -54,10 +55,13 @@ _answers = click.option(
     metavar="VALUE=MEANING",
     help="What a value of winner means: left, right, tie or skip.",
 )
+_criteria = click.option(
+    "--criteria", metavar="NAME,NAME,…", help="A column of answers for each of several questions."
+)
 _simulated = click.option(
     "--simulated/--real", default=None, help="Which of a study's votes to use. [default: real, if any]"
 )
-_queries = click.option("--queries", type=PATH, help="Each query's target and text.")
+_queries = click.option("--queries", type=PATH, help="Each query's target, text, group and category.")
 _baseline = click.option("--baseline", help="The method to compare the others with. [default: every pair]")
 
 
@@ -87,6 +91,7 @@ _baseline = click.option("--baseline", help="The method to compare the others wi
 )
 @_columns
 @_answers
+@_criteria
 @_baseline
 @click.option("--rings", callback=_numbers, metavar="N,N,…", help="The top n to test. [default: 5,10,…,40]")
 @click.option("--ring-rule", type=click.Choice(["either", "both"]), help="A vote's candidates in the top n.")
@@ -143,6 +148,7 @@ def score(truth: Path, rankings: tuple[Path, ...], **options: Any) -> None:
 @click.option("-o", "--out", type=PATH, default="votes.csv", show_default=True, help="The table to write.")
 @_columns
 @_answers
+@_criteria
 @overwrite
 def import_(files: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Turn another tool's votes into the votes table.

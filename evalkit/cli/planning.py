@@ -59,7 +59,7 @@ def plan(study: str, file: Path, out: Path | None, pilot: tuple[str, ...], **opt
 def _print_sizes(found: "Plan") -> None:
     """Print the sizes that differ from the recommended one in queries or in workers alone."""
     sizes, centre = found.sizes, found.recommended or found.written
-    formats = dict.fromkeys(sizes, ".0%") | dict.fromkeys(("queries", "workers", "votes"), ",")
+    formats = dict.fromkeys(sizes, ".0%") | dict.fromkeys(("queries", "groups", "workers", "votes"), ",")
     formats |= {"hours": ",.1f", "cost": ",.2f", "ndcg": ".3f"}
     shown = [
         name for name in sizes if name not in ("pairs", "hits") and (name != "cost" or sizes[name].any())

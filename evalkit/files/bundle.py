@@ -83,8 +83,12 @@ def _column(table: Table, name: str, kind: str) -> pd.Series | np.ndarray:
 def _table(path: Path) -> pd.DataFrame:
     kinds = COLUMNS[path.stem]
     table = read_table(path, expect=kinds)
-    names = [name for name in kinds if table.find(name) or name not in OPTIONAL]
-    return pd.DataFrame({name: _column(table, name, kinds[name]) for name in names}).reset_index(drop=True)
+    known = [name for name in kinds if table.find(name) or name not in OPTIONAL]
+    columns = {name: _column(table, name, kinds[name]) for name in known}
+    others = {
+        name: table.text(name, gaps=True) for name in table.columns if name not in map(table.find, known)
+    }
+    return pd.DataFrame(columns | others).reset_index(drop=True)
 
 
 def read_bundle(folder: str | Path) -> tuple[Evidence, AnalysisSettings]:

@@ -18,8 +18,10 @@ from evalkit.files.alignment import (
 from evalkit.files.ids import refuse_misspelt, same_ids
 from evalkit.files.images import find_images, read_bytes
 from evalkit.files.matrix import read_matrix
-from evalkit.files.rankings import read_queries, read_rankings
+from evalkit.files.queries import read_queries, shows_anything, unread_notes
+from evalkit.files.rankings import read_rankings
 from evalkit.files.table import TableSource, listed, name_of
+from evalkit.files.vote_formats.labels import LABELS
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import png, thumbnail
 from evalkit_analysis.diagnostics.coverage import voted_items
@@ -62,6 +64,8 @@ class _Pictures(Mapping[str, bytes]):
 
 def what_votes_compare(votes: pd.DataFrame, rankings: pd.DataFrame | None = None) -> Compared:
     """Take loose votes' sides for methods if the rankings say so, or if they recur across queries."""
+    if "criterion" in votes and votes["query"].nunique() == 1:  # methods recur across criteria too
+        votes = votes.assign(query=votes["criterion"])
     shown = pd.concat([votes[["query", side]].rename(columns={side: "side"}) for side in ("left", "right")])
     shown = shown.drop_duplicates()
     recurrence = shown["side"].value_counts()
@@ -114,7 +118,8 @@ def with_files(
     voted = voted_items(pd.concat([evidence.votes, evidence.excluded]))
     if queries is not None:
         table = aligned_queries_table(read_queries(queries), voted, other=_VOTES)
-        evidence = with_sources(replace(evidence, queries=table), [queries])
+        notes = (*evidence.notes, *unread_notes(table, queries, LABELS))
+        evidence = with_sources(replace(_with_queries(evidence, table), notes=notes), [queries])
     if rankings is not None and ranked is not None:
         evidence = with_sources(_with_rankings(evidence, ranked, voted), listed(rankings))
     if features is not None:
@@ -126,6 +131,32 @@ def with_files(
         targets = {*voted["query"].unique(), *_targets(evidence)}
         evidence = replace(evidence, images=_Pictures(images, voted["item"].unique().tolist(), targets))
     return evidence
+
+
+def _with_queries(evidence: Evidence, table: pd.DataFrame) -> Evidence:
+    """Put a table's labels on the votes, and take what it says that the queries show. All else stays."""
+    given = [name for name in LABELS if name in table and table[name].ne("").any()]
+
+    def labelled(votes: pd.DataFrame) -> pd.DataFrame:
+        queries = votes["query"].astype("str")
+        labels = {name: queries.map(table.set_index("query")[name]).fillna("") for name in given}
+        if "criterion" in labels and (unasked := queries[labels["criterion"] == ""]).size:
+            raise EvalkitError(f"The queries table has no criterion for {some(unasked.unique())}. Add it.")
+        if clashing := [name for name in given if name in votes]:
+            raise EvalkitError(
+                f"Both the votes and the queries table have a column for the {clashing[0]}. Keep one of them."
+            )
+        return votes.assign(**labels)
+
+    queries = evidence.queries
+    if queries is not None and "category" in given:
+        queries = queries.drop(columns="category", errors="ignore")
+    if shows_anything(table):
+        shown = table[["query", "target", "text"]]
+        kept = None if queries is None else queries.drop(columns=["target", "text"])
+        queries = shown if kept is None else shown.merge(kept, how="outer").fillna("")
+    excluded = None if evidence.excluded is None else labelled(evidence.excluded)
+    return replace(evidence, votes=labelled(evidence.votes), excluded=excluded, queries=queries)
 
 
 def _targets(evidence: Evidence) -> list[str]:

@@ -1,4 +1,4 @@
-"""Read rankings and ground truths, as tables or in TREC's formats, and the queries table."""
+"""Read rankings and ground truths, as tables or in TREC's formats."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import permutations
@@ -140,7 +140,7 @@ def _numbers(table: Table, name: str) -> NDArray[np.float64]:
     return table.numbers(name)
 
 
-def _spare(table: Table, known: Collection[str]) -> list[str]:
+def spare_columns(table: Table, known: Collection[str]) -> list[str]:
     """List the columns that are not read, yet hold words or are named as ids."""
     unread = [name for name in table.columns if key(name) not in known]
     return [
@@ -157,7 +157,7 @@ def _refuse_merged(table: Table, ids: Collection[str], *, known: Collection[str]
     if not absent:
         return
     lists = [table.text(name) for name in ids if name not in absent] or np.zeros(len(table))
-    for name in _spare(table, known):
+    for name in spare_columns(table, known):
         cells = table.text(name, gaps=True).groupby(lists)
         if cells.nunique().between(2, cells.size() - 1).any():
             missing = " or ".join(map(repr, absent))
@@ -195,22 +195,6 @@ def _refuse_opposed(table: Table, rankings: pd.DataFrame, used: str, other: str)
             f"{some(steps.index[steps < 0])} in opposite ways. A high score, a low distance and a low rank "
             "are close; delete the column that says otherwise."
         )
-
-
-def read_queries(source: TableSource) -> pd.DataFrame:
-    """Read the queries table as ``query``, ``target``, ``text``, with empty text where there is none."""
-    table = read_table(source, expect=("query", "target", "text"))
-    queries = pd.DataFrame({"query": table.text("query")})
-    for name in ("text", "target"):
-        if not table.find(name) and (spare := _spare(table, ("query", "target", "text"))):
-            raise EvalkitError(
-                f"{table.path}: there is no column {name!r}, and {some(map(repr, spare))} would be "
-                "passed over. Name the words 'text' and the image 'target', and delete any other column."
-            )
-    for name in ("target", "text"):
-        queries[name] = table.text(name, gaps=True) if table.find(name) else ""
-    table.refuse(queries["query"].duplicated(), "query", "is listed twice. Give each query its own name.")
-    return queries.reset_index(drop=True)
 
 
 def read_truth(source: TableSource) -> pd.DataFrame:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evalkit.files.header import is_number
+from evalkit.files.header import is_number, key
 from evalkit.files.ids import lookalikes, refuse_lookalikes
 from evalkit.files.rankings import ONE_QUERY, refuse_partly_unnamed
 from evalkit.files.table import Table, TableSource, listed, read_table
 from evalkit.files.vote_formats import columns as by_column
-from evalkit.files.vote_formats import counts, mturk, tools, triplets
+from evalkit.files.vote_formats import counts, labels, mturk, tools, triplets
 from evalkit.files.vote_formats.answers import MISSING, check_meanings, decode
 from evalkit.files.vote_formats.source import Source, present, with_columns
 from evalkit_analysis.base.atomic import replacing
@@ -30,6 +30,7 @@ MAX_VOTES = 20_000_000
 
 _NO_ID = ("", "nan", "n/a", "#n/a")  # NA and null can be names
 _NAMELESS = "(no id)"
+_WORDS = ("worker", "hit", *labels.LABELS, *labels.SHOWN)
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 
 
@@ -38,6 +39,7 @@ def read_votes(
     *,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     answers: Mapping[str, str] | None = None,
+    criteria: str | Sequence[str] | None = None,
 ) -> Evidence:
     """Read a votes table, counts, headerless triplets, or a file from MTurk, Salmon, pwcmp or sureal.
 
@@ -47,18 +49,21 @@ def read_votes(
         A file or a DataFrame, or several, which are joined.
     columns
         The column of any role that is not found by its name: ``query``, ``left``, ``right``, ``winner``,
-        ``loser``, ``worker``, ``seconds``, ``count``, ``left_wins``, ``right_wins`` or ``ties``. A ``#``
-        stands for the number of each of many pairs in a row. Several columns for one role make one id,
-        with spaces between their cells.
+        ``loser``, ``worker``, ``seconds``, ``count``, ``left_wins``, ``right_wins``, ``ties``,
+        ``criterion``, ``group``, ``category``, ``text`` or ``target``; and under ``ignore``, columns to pass
+        over. A ``#`` stands for the number of each of many pairs in a row. Several columns for one role make
+        one id, with spaces between their cells.
     answers
         What the values of ``winner`` mean: ``left``, ``right``, ``tie`` or ``skip``.
+    criteria
+        In place of ``winner``, a column of answers for each of several questions.
 
     Returns
     -------
     Evidence
         Its ``notes`` say how the file was read, and count every row that gave no vote.
     """
-    return decoded(read_coded_votes(sources, columns=columns, answers=answers))
+    return decoded(read_coded_votes(sources, columns=columns, answers=answers, criteria=criteria))
 
 
 def decoded(evidence: Evidence) -> Evidence:
@@ -72,6 +77,7 @@ def read_coded_votes(
     *,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     answers: Mapping[str, str] | None = None,
+    criteria: str | Sequence[str] | None = None,
     on_methods: bool = False,
 ) -> Evidence:
     """As `read_votes`, but columns of text may stay categories, which a million votes need to be quick.
@@ -84,7 +90,10 @@ def read_coded_votes(
     answers = {str(value): meaning for value, meaning in (answers or {}).items()}
     by_column.check_roles(mapped)
     check_meanings(answers)
-    found = [_recognise(source, mapped, on_methods) for source in listed(sources)]
+    named = criteria.split(",") if isinstance(criteria, str) else criteria or ()
+    criteria = [name.strip() for name in named]
+    _check_criteria(criteria, mapped)
+    found = [_recognise(source, mapped, criteria, on_methods) for source in listed(sources)]
     parts, notes = [], []
     for source in found:
         part, said = _read(source, answers)
@@ -94,8 +103,11 @@ def read_coded_votes(
     _refuse_respelt(found, parts)
     paths = [source.table.path for source in found]
     refuse_partly_unnamed(list(zip(paths, (part["query"].unique().tolist() for part in parts), strict=True)))
+    _refuse_partly_without_criteria(found)
     votes = pd.concat(parts, ignore_index=True)
-    votes = votes.fillna({"worker": "", "hit": "", "excluded": False})
+    partly_given = [name for name in _WORDS if name in votes and not all(name in part for part in parts)]
+    votes = votes.astype(dict.fromkeys(partly_given, "str"))
+    votes = votes.fillna({**dict.fromkeys(partly_given, ""), "excluded": False})
     if "worker" in votes and (nameless := votes["worker"] == "").any():
         if nameless.all():
             del votes["worker"]
@@ -121,7 +133,8 @@ def _read(source: Source, answers: Mapping[str, str]) -> tuple[pd.DataFrame, lis
         votes = votes.sort_values("row", kind="stable", ignore_index=True)
     votes["winner"], assumed = decode(votes, path, {**source.answers, **answers}, source.codes)
     votes, left_out = _usable(votes, path)
-    votes = _repeated(votes, path)
+    labels.refuse_unclear_labels(source, votes)
+    votes = _repeated(votes.drop(columns=["row", "column"]), path)
     extent = f"{counted(len(votes), 'vote')} in {counted(source.table.cells.index.nunique(), 'row')}"
     return votes, [f"{path.name} was read as {source.kind}: {extent}.", *source.notes, *assumed, *left_out]
 
@@ -148,28 +161,64 @@ def _refuse_respelt(sources: Sequence[Source], parts: Sequence[pd.DataFrame]) ->
             refuse_lookalikes(pairs, source=source, other=other)
 
 
-def _recognise(given: TableSource, mapped: Mapping[str, Sequence[str]], on_methods: bool) -> Source:
-    named = [name for names in mapped.values() for name in names if not name.isdigit()]
+def _check_criteria(criteria: Sequence[str], mapped: Mapping[str, Sequence[str]]) -> None:
+    if not all(criteria) or len(set(map(key, criteria))) < len(criteria):
+        raise EvalkitError(f"--criteria cannot be {','.join(criteria)!r}. Name each column once, as in a,b.")
+    if criteria and (clashing := sorted(mapped.keys() & {"winner", "loser", "criterion"})):
+        raise EvalkitError(f"--column {clashing[0]} has no use beside --criteria. Leave one of them out.")
+
+
+def _refuse_partly_without_criteria(sources: Sequence[Source]) -> None:
+    without = [source for source in sources if "criterion" not in source.slots[0]]
+    if 0 < len(without) < len(sources):
+        raise EvalkitError(
+            f"{without[0].table.path}: there is no column 'criterion' as the others have. Name its question."
+        )
+
+
+def _recognise(
+    given: TableSource, mapped: Mapping[str, Sequence[str]], criteria: Sequence[str], on_methods: bool
+) -> Source:
+    named = [name for names in (*mapped.values(), criteria) for name in names if not name.isdigit()]
     numbered = [name.replace("#", digit) for name in named for digit in "01"]
     usual = [name for names in by_column.NAMES.values() for name in names]
     table = read_table(given, expect={*usual, *tools.HEADERS, *mturk.HEADERS, *named, *numbered})
     places = {str(at): name for at, name in enumerate(table.columns, 1) if not table.find(str(at))}
-    columns = {}
-    for role, names in mapped.items():
-        names = [places.get(name, name) for name in names]
-        columns[role] = " + ".join(names)
-        if len(names) > 1:
-            first, *others = (table.text(name, gaps=True) for name in names)
-            ids = first.str.cat(pd.concat(others, axis="columns"), sep=" ").str.strip()
-            table = with_columns(table, **{columns[role]: ids})
-    if on_methods and not table.find(*by_column.NAMES["query"]):
-        columns = present(table, query=by_column.PROMPTS) | columns
-    source = _format(table, columns)
-    if not source.table.headed or any(name in places for names in mapped.values() for name in names):
+    by_number = any(name in places for names in (*mapped.values(), criteria) for name in names)
+    mapped = {role: [places.get(name, name) for name in names] for role, names in mapped.items()}
+    criteria = [places.get(name, name) for name in criteria]
+    ignored = [str(table.column(name).name) for name in mapped.pop("ignore", ())]
+    table, columns = _with_joined_ids(replace(table, cells=table.cells.drop(columns=ignored)), mapped)
+
+    has_criteria = criteria or "criterion" in columns or table.find(*labels.LABELS["criterion"])
+    if (on_methods or has_criteria) and not table.find(*by_column.NAMES["query"]):
+        taken = set(map(table.find, (*columns.values(), *criteria)))
+        prompts = [name for name in by_column.PROMPTS if table.find(name) not in taken]
+        columns = present(table, query=prompts) | columns
+    if criteria:
+        source = labels.by_criteria(
+            [_format(table, columns | {"winner": name}) for name in criteria], criteria
+        )
+    else:
+        source = _format(table, columns)
+    if not source.table.headed or by_number:
         _refuse_unsure_first_row(source)
     counts.refuse_unsure(source, columns)
     _refuse_marked_ties(source)
-    return source
+    joined = [name for names in mapped.values() if len(names) > 1 for name in names]
+    source = labels.with_labels(replace(source, also_read=(*source.also_read, *joined)))
+    return replace(source, notes=(*source.notes, *labels.unread_note(source, ignored)))
+
+
+def _with_joined_ids(table: Table, mapped: Mapping[str, Sequence[str]]) -> tuple[Table, dict[str, str]]:
+    """Give each role one column. Where it has several, that is a new one, with their cells joined."""
+    columns = {role: " + ".join(names) for role, names in mapped.items()}
+    for role, names in mapped.items():
+        if len(names) > 1:
+            first, *others = (table.text(name, gaps=True) for name in names)
+            ids = first.str.cat(pd.concat(others, axis="columns"), sep=";" if role == "category" else " ")
+            table = with_columns(table, **{columns[role]: ids.str.strip()})
+    return table, columns
 
 
 def _format(table: Table, columns: Mapping[str, str]) -> Source:
@@ -246,6 +295,11 @@ def _slot(table: Table, slot: Mapping[str, str]) -> pd.DataFrame:
         votes["count"] = table.counts(slot["count"])
     if "hit" in slot:
         votes["hit"] = table.text(slot["hit"], gaps=True)
+    for role in filter(slot.__contains__, labels.LABELS | labels.SHOWN):
+        votes[role] = table.categories(slot[role])
+    if "criterion" in slot:
+        problem = "is empty. Name the question that this row answers."
+        table.refuse(answered & _is_among(votes["criterion"], _NO_ID), slot["criterion"], problem)
     if "excluded" in slot:
         votes["excluded"] = table.text(slot["excluded"], gaps=True).str.lower().map(_FLAGS)
         table.refuse(votes["excluded"].isna(), slot["excluded"], "is not true or false. Write one of them.")
@@ -267,7 +321,7 @@ def _usable(votes: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, list[str]]:
     ]
     if (blank | same).all():
         raise EvalkitError(f"{path}: no row holds a vote. {' '.join(notes)} Check which columns are read.")
-    votes = votes.drop(columns=["row", "column", "unpaired"])
+    votes = votes.drop(columns="unpaired")
     return votes[~(blank | same)] if notes else votes, notes
 
 

@@ -50,10 +50,11 @@ def describe(size: Size, goal: Goal) -> str:
         f"{size[name]:.0%} for {question} ({name})" for name, question in QUESTIONS.items() if name in size
     ]
     truth = f" The crowd's ranking scores {size['ndcg']:.2f} of 1 ({goal.measure})." if "ndcg" in size else ""
+    groups = f" in {size['groups']:,} groups" if "groups" in size else ""
     return (
-        f"{_queries(size['queries'])}, {size['workers']:,} {goal.unit}, {counted(size['pairs'], 'pair')} "
-        f"a HIT ({size['votes']:,} votes, {size['hours']:,.1f} hours of work{cost}). "
-        f"The chance of a verdict is {', '.join(chances)}.{truth}"
+        f"{_queries(size['queries'])}{groups}, {size['workers']:,} {goal.unit}, "
+        f"{counted(size['pairs'], 'pair')} a HIT ({size['votes']:,} votes, {size['hours']:,.1f} hours of "
+        f"work{cost}). The chance of a verdict is {', '.join(chances)}.{truth}"
     )
 
 
@@ -70,7 +71,10 @@ def recommendation(size: Size | None, sizes: pd.DataFrame, written: Size, goal: 
     if all(size[name] >= least for name, least in goal.wanted.items()):
         opening = f"Recommended, as the smallest size with {aim}{within}"
     more = size["queries"] - written["queries"]
-    return f"{opening}: {describe(size, goal)}" + (f" Add {_queries(more)} to the study." if more > 0 else "")
+    where = f", in {size['groups'] - written['groups']:,} new groups" if "groups" in size else ""
+    return f"{opening}: {describe(size, goal)}" + (
+        f" Add {_queries(more)} to the study{where}." if more > 0 else ""
+    )
 
 
 def limits(power: pd.DataFrame, queries: int, goal: Goal) -> Iterator[str]:

@@ -42,6 +42,17 @@ class Request:
     assumed: dict[str, float]
     pilot: Evidence | None
     seed: int
+    groups: int
+    """How many groups the study's queries form. Each query that is in none counts as one."""
+
+    def groups_among(self, queries: float) -> int:
+        """Count the groups that so many queries would form, at the study's own number in each."""
+        return max(round(queries * self.groups / len(self.prepared.design.queries)), 1)
+
+    def query_counts(self, groups: Sequence[int]) -> list[int]:
+        """List the study's own number of queries, and then those that would form so many groups."""
+        own = len(self.prepared.design.queries)
+        return list(dict.fromkeys([own, *(round(count * own / self.groups) for count in groups)]))
 
     @property
     def source(self) -> str:
@@ -87,9 +98,13 @@ def pooled_forecast(request: Request, blank: Evidence, k: int, progress: Progres
         hypothesis: request.comparisons if hypothesis == "H4" else others for hypothesis, _ in study.tests
     }
     simulation = PooledPower(study, alike, settings.hits_per_worker, seed)
-    queries = list(dict.fromkeys([len(design.queries), *_POOLED_QUERIES]))
+    queries = request.query_counts(_POOLED_QUERIES)
     workers = list(dict.fromkeys([request.prepared.workers, *_WORKERS]))
-    power = pd.DataFrame(simulation.rows(queries, [*workers, ENDLESS], progress))
+    queries_of = {
+        request.groups_among(count): count for count in queries
+    }  # a group is simulated as one query
+    power = pd.DataFrame(simulation.rows(list(queries_of), [*workers, ENDLESS], progress))
+    power["queries"] = power["queries"].map(queries_of)
 
     task, sizes = task_of(design), []
     pairs, minutes = list(map(task.pairs_in, task.blocks)), task.minutes(settings.terms)
@@ -185,7 +200,7 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
     part = asked[one, other] / sum(asked.values())
     differing = sum(task.results(query, method) != task.results(query, baseline) for query in design.queries)
     written = len(design.queries), request.prepared.workers
-    queries = list(dict.fromkeys([written[0], *_HEAD_TO_HEAD_QUERIES]))
+    queries = request.query_counts(_HEAD_TO_HEAD_QUERIES)
     workers = {written[1], *(count * (len(design.methods) - 1) for count in (*_WORKERS, 200))}
     capacity, minutes = task.matchups.capacity(set(asked)), task.minutes(terms)
     power, sizes = [], []
@@ -196,7 +211,11 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
         )
         longer = (pairs - task.pairs_in("")) * (terms.seconds_per_pair or task.seconds_per_pair) / 60
         for hits in (*workers, ENDLESS):
-            size = max(round(differing * scale), 1), hits, round(hits * pairs * part)
+            size = (
+                min(max(round(differing * scale), 1), request.groups_among(count)),
+                hits,
+                round(hits * pairs * part),
+            )
             rng, replications = (
                 generator(request.seed, "studies", count, hits),
                 5 if (count, hits) == written else 1,

@@ -1,7 +1,7 @@
 """The power of H1, where two methods meet head to head."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -25,7 +25,10 @@ _MOST_VOTES = 10_000  # more votes on one pair of methods are taken to add nothi
 
 @dataclass(frozen=True)
 class Preference:
-    """A method's share of the votes, and the variance of that share between queries and between workers."""
+    """A method's share of the votes, and the variance of that share between queries and between workers.
+
+    Where queries are in groups, read groups for queries.
+    """
 
     share: float
     by_query: float
@@ -74,7 +77,7 @@ def assumed_preference(share: float) -> Preference:
 
 def estimated_preference(pilot: Evidence, methods: Sequence[str]) -> Preference:
     """Split a pilot's variance, by the covariance of votes with a query or a worker in common."""
-    query, worker, won = contests_of(pilot.human_votes).between(*methods)
+    query, worker, won = contests_of(replace(pilot, votes=pilot.human_votes)).between(*methods)
     if not len(won):
         raise EvalkitError(f"None of the pilot's votes set {' against '.join(methods)}. Check its names.")
 

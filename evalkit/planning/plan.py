@@ -1,6 +1,6 @@
 """Plan a study before spending on it: power, precision, time and cost at several sizes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -45,9 +45,9 @@ class Plan:
     Attributes
     ----------
     sizes
-        A row a size: ``queries``, ``workers`` (as the setting), ``pairs`` (a HIT), ``hits``, ``votes``,
-        ``hours``, ``cost``, the ground truth's ``ndcg``, and a column a hypothesis with the power of the
-        planned method's overall verdict.
+        A row a size: ``queries``, any ``groups``, ``workers`` (as the setting), ``pairs`` (a HIT), ``hits``,
+        ``votes``, ``hours``, ``cost``, the ground truth's ``ndcg``, and a column a hypothesis with the power
+        of the planned method's overall verdict.
     power
         ``hypothesis``, ``method``, ``top``, ``queries``, ``workers``, ``effect``, then the power in ``each``
         query and ``overall``, across queries. Every ring is there for the study's own number of
@@ -128,11 +128,16 @@ def plan_study(
         raise EvalkitError(f"A pilot gives its own {next(iter(assumed))}. Leave out one of the two.")
     with project.store() as store:
         prepared = prepare(project, store, study, progress=progress)
-        blank = blank_evidence(prepared, store)
+        blank, groups = blank_evidence(prepared, store), prepared.groups(store).count
     settings, task = prepared.study, task_of(prepared.design)
     methods = _planned_methods(prepared.design.methods, method, settings.analysis.baseline)
     request = Request(
-        prepared, methods, assumed, None if pilot is None else _read_pilot(pilot, project), seed
+        prepared,
+        methods,
+        assumed,
+        None if pilot is None else _on_one_criterion(_read_pilot(pilot, project)),
+        seed,
+        groups,
     )
     k = min((settings.adaptive and settings.adaptive.top) or 10, settings.analysis.cutoff)
     with threadpool_limits(1):  # the matrices are small
@@ -155,11 +160,14 @@ def _advised(request: Request, forecast: Forecast, goal: advice.Goal) -> Plan:
     overall = headline.pivot(index=["queries", "workers"], columns="hypothesis", values="overall")
     sizes = forecast.sizes.join(overall[headline["hypothesis"].unique()], on=["queries", "workers"])
     sizes = sizes.sort_values(["queries", "workers"], ignore_index=True)
+    if request.groups < queries:
+        sizes.insert(1, "groups", sizes["queries"].map(request.groups_among))
     own = (sizes["queries"] == queries) & (sizes["workers"] == request.prepared.workers)
     written: advice.Size = sizes[own].to_dict("records")[0]
     recommended = advice.recommend(sizes, goal)
     sentences = (
         *forecast.assumptions,
+        *_about_groups(request),
         f"As written: {advice.describe(written, goal)}",
         *advice.limits(headline, queries, goal),
         advice.cheapest_task(sizes, forecast.as_compare, goal),
@@ -169,6 +177,21 @@ def _advised(request: Request, forecast: Forecast, goal: advice.Goal) -> Plan:
         "workers", kind="stable", ignore_index=True
     )
     return Plan(sizes, power, written, recommended, goal, sentences)
+
+
+def _about_groups(request: Request) -> Iterator[str]:
+    if request.groups < (queries := len(request.prepared.design.queries)):
+        yield (
+            f"The {queries:,} queries form {request.groups:,} groups, which are the sample. A group's "
+            "queries are taken to be wholly alike, so only new groups add power, and one query in each "
+            "would do."
+        )
+
+
+def _on_one_criterion(pilot: Evidence) -> Evidence:
+    if len(pilot.criteria) > 1:
+        raise EvalkitError(f"The pilot has several criteria ({some(pilot.criteria)}). Keep the rows of one.")
+    return pilot
 
 
 def _check(project: Project, name: str, options: Mapping[str, Any]) -> None:

@@ -12,10 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evalkit.files.images import JPEG_QUALITY, MAX_WHOLE_SIDE, ImageIndex
-from evalkit.files.rankings import read_queries
+from evalkit.files.queries import read_queries, unread_notes
 from evalkit.files.table import read_table
 from evalkit.studies.earlier import Earlier
 from evalkit.studies.follow_up import FollowUp
+from evalkit.studies.labels import groups_of, question_on_names, with_labels
 from evalkit.studies.project import paths_in
 from evalkit.studies.resizing import resize
 from evalkit.studies.settings import Study
@@ -26,6 +27,7 @@ from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import ImageFacts
 from evalkit_hits.design import Design, PracticePair, Query
 from evalkit_hits.pools import nearest
+from evalkit_hits.progress.vote_table import LABELS, query_table
 from evalkit_hits.ranked import RankedQuery
 from evalkit_hits.tasks import task_of
 
@@ -46,6 +48,8 @@ class Draft:
     image_facts: ImageFacts | None = None
     earlier: Earlier | None = None
     problems: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+    """Problems that stop a launch, and nothing after it."""
     notes: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -72,6 +76,9 @@ def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress
         draft.notes += images.notes
         follow_up = FollowUp(study, earlier, images) if earlier else None
         asked = read_queries(study.queries) if study.queries else None
+        if study.queries and asked is not None:
+            draft.notes += unread_notes(asked, study.queries, LABELS)
+        own_table = asked
         if follow_up:
             study, asked = follow_up.study, follow_up.queries(asked)
         ranked = ranked_queries(study, asked, images, cache=cache, progress=progress, notes=draft.notes)
@@ -79,6 +86,10 @@ def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress
         draft.problems += task_of(design).problems()
         draft.notes += task_of(design).notes()
         queries, practice = design.queries, design.practice
+        with draft.noting():
+            queries = with_labels(
+                follow_up.with_earlier_labels(design) if follow_up else design, study, own_table
+            )
         with draft.noting():
             queries = _with_gold(study, queries)
         with draft.noting():
@@ -89,6 +100,10 @@ def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress
                 draft.problems.append(f"{key}: no method is named {name!r}. Choose from {known}.")
         draft.design = Design.model_validate(dict(design) | {"queries": queries, "practice": practice})
         _resize(study, images, draft, draft.design.items(), progress)
+        table = query_table(draft.design)
+        question, must_be_answered = question_on_names(table, groups_of(table, draft.image_hashes))
+        if question:
+            (draft.questions if must_be_answered else draft.notes).append(question)
         if follow_up:
             draft.problems += follow_up.changed_images(draft.image_hashes, draft.pictures)
     return draft

@@ -12,7 +12,7 @@ from evalkit_analysis.base.wording import counted
 from evalkit_analysis.evidence import DisplayFacts, Evidence, ImageFacts, StudyFacts
 from evalkit_hits.consent import consent_text
 from evalkit_hits.payments.wages import pay_in_words
-from evalkit_hits.progress.vote_table import vote_table
+from evalkit_hits.progress.vote_table import query_table, vote_table
 from evalkit_hits.quality import rules_in_words
 from evalkit_hits.records import FINISHED, Launched
 from evalkit_hits.recruiters import recruiter_for
@@ -81,9 +81,7 @@ def own_evidence(store: Store, study: Launched, *, simulated: bool) -> Evidence:
             studies.document(store, study.id, "rankings"), columns=["query", "method", "item", "score"]
         ),
         pools=pd.DataFrame(pools, columns=["query", "item", "retrieved"]) if pools else None,
-        queries=pd.DataFrame(
-            [(q.name, q.target, q.text) for q in design.queries], columns=["query", "target", "text"]
-        ),
+        queries=query_table(design),
         excluded=None if excluded.empty else excluded,
         text_truth=pd.DataFrame(text_truth, columns=["query", "item", "score"]) if text_truth else None,
         images=studies.pictures(store, study.id),

@@ -12,6 +12,7 @@ import pandas as pd
 
 from evalkit.files.bundle import INDEX, bundle_texts, read_bundle, read_bundle_texts
 from evalkit.studies import collected
+from evalkit.studies.labels import relabelled
 from evalkit.studies.project import Project
 from evalkit_analysis.base.errors import EvalkitError, suggestion
 from evalkit_analysis.evidence import Evidence, StudyFacts
@@ -93,9 +94,9 @@ def opened(project: Project, study: str, simulated: bool) -> Iterator[tuple[Stor
 def _of_study(project: Project, study: str, simulated: bool) -> Evidence:
     with opened(project, study, simulated) as (store, launched):
         own = collected.own_evidence(store, launched, simulated=simulated)
-        if launched.design.earlier is None:
-            return _named(store, own)
-        return with_earlier(project, store, launched, own)
+        whole = with_earlier(project, store, launched, own) if launched.design.earlier else _named(store, own)
+    settings = project.salvage(study)[0] if study in project.entries else None
+    return relabelled(whole, settings) if settings else whole
 
 
 def _named(store: Store, own: Evidence) -> Evidence:

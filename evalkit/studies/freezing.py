@@ -21,6 +21,7 @@ from evalkit_hits.store.rounds import EARLIER
 
 if TYPE_CHECKING:
     from evalkit.studies.building import Draft
+    from evalkit_analysis.groups import Groups
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,16 @@ class Prepared:
     def workers(self) -> int:
         """The HITs of each block that the study's settings ask for."""
         return self.study.hits_per_block(self.design)
+
+    def groups(self, store: Store) -> "Groups":
+        """Find the groups of the study's queries."""
+        from evalkit.studies.labels import as_now, groups_of
+        from evalkit_hits.progress.vote_table import query_table
+
+        if isinstance(self.source, Launched):
+            hashes = studies.document(store, self.source.id, "images") or {}
+            return groups_of(as_now(query_table(self.design), self.study), hashes)
+        return groups_of(query_table(self.design), self.source.image_hashes)
 
     def refuse_simulated_start(self) -> None:
         """Keep real workers from extending simulated votes, except in an unpaid trial on a bundle."""
@@ -92,8 +103,8 @@ def prepare(project: Project, store: Store, name: str, *, progress: Progress = s
             raise EvalkitError(refusal(name, changed))
         return Prepared(name, study, launched.design, launched)
     draft = draft_of(project, name, study, progress)
-    if (unused := unused_settings(study)) and not _is_launched(project, name):
-        draft.problems += unused
+    if (before_launch := [*draft.questions, *unused_settings(study)]) and not _is_launched(project, name):
+        draft.problems += before_launch
     if draft.problems or draft.design is None:
         raise EvalkitError("\n  ".join([f"{name} cannot run until this is put right:", *draft.problems]))
     return Prepared(name, study, draft.design, draft)
@@ -115,6 +126,7 @@ def edited_settings(store: Store, launched: Launched, study: Study) -> list[str]
     """Say which frozen settings differ now. Reads no file of the study."""
     now, frozen = dict(_settings(study)), studies.document(store, launched.id, "settings")
     unused = {key for keys, _ in launched.task.unused_settings for key in keys} - study.model_fields_set
+    unused.add("queries")  # a table may be added for its labels, so it counts by its effects alone
     return [
         f"{key} was {then!r} and is now {now[key]!r}"
         for key, then in frozen.items()
@@ -143,11 +155,15 @@ def changes(
 def _effects(draft: "Draft", launched: Launched, rankings: list[list[Any]]) -> list[str]:
     old, new = launched.design.by_name, draft.design.by_name if draft.design else {}
     moved = {row[0] for row in set(map(tuple, rankings)) ^ set(draft.rankings)}
-    steering = {"earlier_wins"}  # the earlier study may have gone on since
+    unseen = {
+        "earlier_wins",
+        "group",
+        "category",
+    }  # the earlier study may have gone on, and labels may change
     differ = [
         name
         for name in old
-        if name in new and old[name].model_dump(exclude=steering) != new[name].model_dump(exclude=steering)
+        if name in new and old[name].model_dump(exclude=unseen) != new[name].model_dump(exclude=unseen)
     ]
     effects = []
     if added := sorted(new.keys() - old.keys()):

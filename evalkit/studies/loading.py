@@ -8,6 +8,7 @@ import pandas as pd
 from evalkit.studies.collected import has_finished_hits, own_evidence
 from evalkit.studies.earlier import opened, refresh_bundle, with_earlier
 from evalkit.studies.freezing import edited_settings
+from evalkit.studies.labels import relabelled
 from evalkit.studies.project import FILE, Project, load_project
 from evalkit.studies.settings import Study
 from evalkit_analysis.base.errors import EvalkitError
@@ -77,6 +78,7 @@ def read_evidence(
     evidence = own_evidence(store, study, simulated=simulated)
     if study.design.earlier:
         evidence = with_earlier(project, store, study, evidence)
+    evidence = relabelled(evidence, settings)
     edits = [
         f"This is the design as launched. Since then, {edit} in experiments.yaml."
         for edit in edited_settings(store, study, settings)

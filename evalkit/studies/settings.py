@@ -16,7 +16,7 @@ from evalkit_hits.tasks import task_named, task_of
 if TYPE_CHECKING:
     from evalkit_hits.tasks.base import Task
 
-OPEN_TO_CHANGE = {*Terms.model_fields, "workers", "analysis", "item_features"}
+OPEN_TO_CHANGE = {*Terms.model_fields, "workers", "analysis", "item_features", "group_by_name"}
 """The settings that may still be edited after launch."""
 SOURCES = ("rankings", "scores", "features", "models", "outputs")
 """The settings that give a study its methods. It has one of them at most."""
@@ -63,6 +63,8 @@ class Study(Procedure, Terms):
     images: Path | None = None
     rankings: Several[Path] | None = None
     queries: Path | None = None
+    group_by_name: bool | None = None
+    """Whether queries whose names differ only in a seed or another number are one group."""
     words_only: bool | None = None
     """Whether a query's name is never its target image. By default the files decide."""
     features: Several[Path] | None = None

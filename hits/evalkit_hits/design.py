@@ -38,6 +38,8 @@ class Query(Settings):
     name: str
     target: str = ""
     text: str = ""
+    group: str = ""
+    category: str = ""
     pool: tuple[str, ...] = ()
     retrieved: int = 0
     candidates: int = 0

@@ -6,7 +6,8 @@ import pytest
 
 import evalkit
 from evalkit.files.matrix import read_matrix
-from evalkit.files.rankings import read_queries, read_rankings, read_truth
+from evalkit.files.queries import read_queries
+from evalkit.files.rankings import read_rankings, read_truth
 from evalkit.swap.split import split_corpus
 
 ITEMS = [f"i{n:03}" for n in range(300)]

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from evalkit.files.rankings import read_queries, read_rankings, read_truth
+from evalkit.files.queries import read_queries
+from evalkit.files.rankings import read_rankings, read_truth
 from evalkit_analysis.base.errors import EvalkitError
 
 
@@ -73,7 +74,7 @@ def test_queries_have_empty_text_where_there_is_none(file):
 
 @pytest.mark.parametrize("text", ["query,description\nq,red shoes\n", "query,text,image_id\nq,red,7\n"])
 def test_a_querys_words_or_image_under_another_name_are_not_lost(file, text):
-    with pytest.raises(EvalkitError, match="would be passed over"):
+    with pytest.raises(EvalkitError, match="could be it"):
         read_queries(file(text))
 
 

@@ -231,7 +231,8 @@ def test_an_mturk_batch_with_one_pair_a_row(read):
 def test_pwcmp_criteria_are_not_pooled(read):
     header = "observer,scene,condition_A,condition_B,is_A_selected,criterion\n"
     evidence = read(header + "o,hall,x,y,1,colour\no,hall,x,y,0,detail\n")
-    assert rows(evidence) == [["hall: colour", "x", "y", "left"], ["hall: detail", "x", "y", "right"]]
+    assert rows(evidence) == [["hall", "x", "y", "left"], ["hall", "x", "y", "right"]]
+    assert evidence.votes["criterion"].tolist() == ["colour", "detail"]
 
 
 names = st.text("ab07=+-'\",;\té猫 ", min_size=1, max_size=5).map(str.strip).filter(bool) | st.just("left")

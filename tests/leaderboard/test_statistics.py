@@ -12,14 +12,12 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from evalkit_analysis.evidence import Evidence, StudyFacts
-from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.leaderboard import rank_methods
-from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.head_to_head.stopping import decided_pairs
 from evalkit_analysis.results import evaluate, infer
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
-from tests.support.head_to_head import Contest
+from tests.support.head_to_head import Contest, all_pairs, coded
 from tests.support.simulated_studies import noisy, pair_study
 
 
@@ -30,11 +28,11 @@ def votes_of(**counts):
 
 
 def board(votes, scale="log"):
-    return rank_methods(contests_of(votes), scale).leaderboard.set_index("method")
+    return rank_methods(coded(votes), scale).leaderboard.set_index("method")
 
 
 def pairs(votes, size=None):
-    return pd.DataFrame(preference_test(contests_of(votes), baseline=None, size=size))
+    return pd.DataFrame(all_pairs(coded(votes), size))
 
 
 def test_independent_votes_get_wilsons_interval():
@@ -70,7 +68,7 @@ def test_odds_of_three_are_one_jod_and_191_elo_points():
 
 
 def test_ten_to_nil_has_finite_scores_and_a_verdict():
-    found = rank_methods(contests_of(votes_of(b_a=10)), "log")
+    found = rank_methods(coded(votes_of(b_a=10)), "log")
     first = found.leaderboard.iloc[0]
     assert found.shrunk
     assert (first["method"], first["rank_high"]) == ("b", 1)
@@ -93,7 +91,7 @@ def test_groups_that_never_met_are_ranked_apart():
 
 def test_the_win_matrix_counts_each_pair_both_ways_round():
     votes = pd.concat([votes_of(a_b=3, b_a=1), votes_of(a_b=2).assign(winner="tie")])
-    found = rank_methods(contests_of(votes), "log").win_matrix
+    found = rank_methods(coded(votes), "log").win_matrix
     assert found.to_numpy().tolist() == [["a", "b", 3, 2, 1, 4 / 6], ["b", "a", 1, 2, 3, 2 / 6]]
 
 
@@ -163,9 +161,10 @@ def test_a_random_walk_looked_at_after_every_hit_crosses_once_in_a_hundred():
 
 def test_the_pairs_that_stop_are_those_that_the_analysis_decides():
     votes = Contest((2.5, 0, 0), queries=300, hits=10).votes(np.random.default_rng(0))
-    assert decided_pairs(votes, planned_hits=20) == {frozenset(("m0", "m1")), frozenset(("m0", "m2"))}
-    assert decided_pairs(votes, planned_hits=20_000) == decided_pairs(votes[:0], planned_hits=20) == set()
     evidence = Evidence(votes, study=StudyFacts("s", "compare", planned_hits=20), compares="methods")
+    assert decided_pairs(evidence) == {frozenset(("m0", "m1")), frozenset(("m0", "m2"))}
+    barely_begun = replace(evidence, study=StudyFacts("s", "compare", planned_hits=20_000))
+    assert decided_pairs(barely_begun) == decided_pairs(replace(evidence, votes=votes[:0])) == set()
     table = infer(evidence, AnalysisSettings()).preference
     assert table["verdict"].tolist() == ["worse", "worse", "not significant"]
     assert table["p"][0] == pytest.approx(table["p_one_look"][0] / 0.025)

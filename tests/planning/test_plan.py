@@ -12,13 +12,12 @@ from evalkit.planning.pools import ranked_pools
 from evalkit.planning.simulated_queries import PooledStudy, SimulatedQueries
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.head_to_head.contests import contests_of
-from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.pooled.inference.measure import measure
 from evalkit_analysis.pooled.inference.pickers import Pickers
 from evalkit_analysis.pooled.inference.tables import no_effect
 from evalkit_analysis.results import infer
 from evalkit_analysis.settings import AnalysisSettings
+from tests.support.head_to_head import all_pairs, coded
 from tests.support.planned_studies import blank_study, dealt_contests, preferred, voted, write_study
 from tests.support.simulated_studies import search_study
 
@@ -83,9 +82,7 @@ def test_a_compare_plan_is_what_dealt_studies_show(cli, tmp_path):
     file = write_study(tmp_path, items=60, queries=40, workers=15, task="compare", methods=TWO)
     dealt, rng = dealt_contests(file, 40, 15), np.random.default_rng(0)
     runs = [preferred(dealt, 0.7, rng) for _ in range(150)]
-    shown = [
-        preference_test(contests_of(run), baseline=None, size=1)["verdict"][0] == "better" for run in runs
-    ]
+    shown = [all_pairs(coded(run), 1)["verdict"][0] == "better" for run in runs]
     pilot = pd.concat(
         run.assign(query=run["query"] + f"/{at}", worker=run["worker"] + f"/{at}")
         for at, run in enumerate(runs)

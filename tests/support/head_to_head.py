@@ -8,11 +8,14 @@ import pandas as pd
 from scipy.special import expit
 
 from evalkit_analysis.base.categories import UNKNOWN
-from evalkit_analysis.head_to_head.contests import Contests
+from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.head_to_head.contests import Contests, contests_of
+from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.simulated_crowd import draw_workers
 from evalkit_analysis.statistics.clusters import sampled_factors
 from evalkit_analysis.statistics.fit import bradley_terry
 from evalkit_analysis.statistics.pair_counts import count_pairs
+from evalkit_analysis.statistics.verdicts import method_pairs
 from evalkit_hits.progress.vote_table import with_automatic
 from evalkit_hits.store.reading import ITEM_COLUMNS, VOTE_COLUMNS
 
@@ -62,7 +65,18 @@ class Contest:
             images[:, images[0] == images[1]] = UNKNOWN
         factors = sampled_factors(query=codes["query"], worker=worker, image=images)
         won = np.where(left < right, won, 1 - won)
-        return Contests(pd.Index(self.methods), pairs, pair, won, worker < 0, worker, codes["query"], factors)
+        return Contests(
+            pd.Index(self.methods),
+            pairs,
+            pair,
+            won,
+            worker < 0,
+            worker,
+            codes["query"],
+            None,
+            factors,
+            pd.DataFrame(),
+        )
 
     def codes(self, rng, quality):
         """Simulate the votes as numbers. ``won`` is the left side's share."""
@@ -131,3 +145,12 @@ def dealt_votes(task, hits, rng):
         for trial in task.trials("", hit.tolist())
     ]
     return with_automatic(task, pd.DataFrame(rows, columns=[*VOTE_COLUMNS, *ITEM_COLUMNS]))
+
+
+def all_pairs(contests, size=None):
+    """Test every pair of methods, in a study of this size against its plan."""
+    return preference_test(contests, method_pairs(contests.methods, None), size)
+
+
+def coded(votes):
+    return contests_of(Evidence(votes))

@@ -70,3 +70,9 @@ def id_codes(votes: pd.DataFrame, column: str) -> Indices | None:
     if named.all():
         return codes.astype(np.intp)
     return np.where(named, np.arange(len(values)), UNKNOWN).take(codes) if named.any() else None
+
+
+def one_spelling(cells: pd.Series) -> pd.Series:
+    """Give the values that differ only in letter case the spelling that comes first."""
+    first = {value.casefold(): value for value in cells.unique()[::-1]}
+    return converted(cells, lambda values: values.map(lambda value: first.get(value.casefold(), value)))

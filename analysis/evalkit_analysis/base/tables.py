@@ -31,3 +31,15 @@ def stack(parts: Sequence[Mapping[Any, Any]], columns: Columns) -> pd.DataFrame:
 
 def _rows_in(part: Mapping[Any, Any], columns: Columns) -> int:
     return next((len(part[name]) for name in columns if pd.api.types.is_list_like(part[name])), 1)
+
+
+def by_criterion(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Put each criterion's table below the last, under a first column. The empty name stands for none."""
+    if "" in tables:
+        return tables[""]
+    return pd.concat(tables, names=["criterion", None]).reset_index("criterion").reset_index(drop=True)
+
+
+def of_criterion(table: pd.DataFrame, criterion: str) -> pd.DataFrame:
+    """Return one criterion's rows. The empty name stands for a table that has none."""
+    return table[table["criterion"] == criterion] if criterion else table

@@ -7,6 +7,7 @@ import pandas as pd
 
 from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.categories import UNKNOWN, alike, id_codes, name_codes
+from evalkit_analysis.base.tables import by_criterion, of_criterion
 from evalkit_analysis.diagnostics.side_bias_test import side_bias_test
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.statistics.verdicts import LEVEL
@@ -23,8 +24,8 @@ class Audit:
     Attributes
     ----------
     balance
-        A row a query: how many of its possible ``pairs`` were shown, the fewest and most showings of those
-        that were, and where sides are known, ``side_gap``: the most by which a pair's two ways round differ.
+        A row a query and criterion: how many of its possible ``pairs`` were shown, the fewest and most
+        showings of those, and where sides are known, ``side_gap``: the most by which two ways round differ.
     side_bias
         One row, or none where sides are unknown: the ``left_share`` of the votes that are not ties, with
         its interval and p, allowing for workers; and the share of votes on pairs shown ``both_ways``.
@@ -122,15 +123,17 @@ def _side_bias(votes: pd.DataFrame) -> dict[str, float] | None:
 
 
 def audit(evidence: Evidence) -> Audit:
-    """Audit the analysed votes."""
-    votes, queries = _coded(evidence.human_votes)
-    balance, both_ways = _balance(votes)
-    balances, agreements = (
-        table.set_axis(queries[table.index].astype("str")).reset_index(names="query")
-        for table in (balance, _agreement(votes))
-    )
+    """Audit the analysed votes. Two votes are on the same pair only if they answer the same question."""
+    balances, agreements, both_ways = {}, {}, 0
+    for criterion in evidence.criteria or [""]:
+        votes, queries = _coded(of_criterion(evidence.human_votes, criterion))
+        balance, shown_both_ways = _balance(votes)
+        both_ways += shown_both_ways
+        balances[criterion], agreements[criterion] = (
+            table.set_axis(queries[table.index].astype("str")).reset_index(names="query")
+            for table in (balance, _agreement(votes))
+        )
     bias = _side_bias(evidence.human_votes) if evidence.sides_known else None
     biases = pd.DataFrame([{**bias, "both_ways": both_ways / len(evidence.human_votes)}] if bias else [])
-    if not evidence.sides_known:
-        del balances["side_gap"]
-    return Audit(balances, biases, agreements)
+    balance = by_criterion(balances).drop(columns=[] if evidence.sides_known else ["side_gap"])
+    return Audit(balance, biases, by_criterion(agreements))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from evalkit_analysis.evidence import Evidence
 
-_KEYS = ["hypothesis", "method", "baseline"]
+_KEYS = ["criterion", "hypothesis", "method", "baseline"]
 
 
 @dataclass(frozen=True)
@@ -45,5 +45,6 @@ def with_excluded(evidence: Evidence) -> Evidence:
 
 def side_by_side(analysed: pd.DataFrame, with_excluded: pd.DataFrame) -> pd.DataFrame:
     """Make `Exclusions.table` of the overall results without and with the excluded votes."""
-    columns = [*_KEYS, "effect", "verdict", "p_adjusted"]
-    return analysed[columns].merge(with_excluded[columns], on=_KEYS, suffixes=("", "_with_excluded"))
+    keys = [name for name in _KEYS if name in analysed]
+    columns = [*keys, "effect", "verdict", "p_adjusted"]
+    return analysed[columns].merge(with_excluded[columns], on=keys, suffixes=("", "_with_excluded"))

@@ -1,6 +1,6 @@
-"""Grids of win shares: methods against each other, and candidates against the captions' order."""
+"""Grids of win shares: methods against each other or by label, and candidates against the captions' order."""
 
-from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,27 +18,30 @@ _SHADES = LinearSegmentedColormap.from_list("wins", [ORANGE, "#f4f4f2", BLUE])
 
 
 @styled
-def win_matrix_plot(win_matrix: pd.DataFrame, methods: Sequence[str]) -> Figure:
-    """Shade each method's ``share`` against each ``opponent``. Pairs that never met stay blank."""
-    shares = win_matrix.pivot(index="method", columns="opponent", values="share")
-    grid, count = shares.reindex(index=list(methods), columns=list(methods)).to_numpy(), len(methods)
-    width = COLUMN if count <= _ONE_COLUMN else min(PAGE, 2.2 + 0.22 * count)
-    figure = new_figure(width, width * 0.9)
+def share_grid(shares: pd.DataFrame, *, title: str) -> Figure:
+    """Shade a table of win shares, with its index down the side and its columns below. Gaps stay blank."""
+    grid, (rows, columns) = shares.to_numpy(float), shares.shape
+    count = max(rows, columns)
+    width = COLUMN if columns <= _ONE_COLUMN else min(PAGE, 2.2 + 0.22 * columns)
+    figure = new_figure(width, width * 0.9 if rows == columns else 1.5 + min(0.22 * rows, 6))
     axes = figure.subplots()
-    image = axes.imshow(grid, _SHADES, interpolation="nearest", vmin=0, vmax=1)
-    names, size = labels(methods, 20), min(6.5, 300 / count)
-    axes.set_yticks(range(count), names, size=size)
-    axes.set_xticks(range(count), names, size=size, rotation=45, ha="right", rotation_mode="anchor")
+    aspect: Literal["equal", "auto"] = "equal" if rows == columns else "auto"
+    image = axes.imshow(grid, _SHADES, aspect=aspect, interpolation="nearest", vmin=0, vmax=1)
+    size = min(6.5, 300 / count)
+    axes.set_yticks(range(rows), labels(shares.index, 20), size=size)
+    axes.set_xticks(
+        range(columns), labels(shares.columns, 20), size=size, rotation=45, ha="right", rotation_mode="anchor"
+    )
     axes.tick_params(length=0)
     axes.spines[["left", "bottom"]].set_visible(False)
-    if count <= _NUMBERED:
+    if columns <= _NUMBERED:
         for row, column in np.argwhere(np.isfinite(grid)):
             share = grid[row, column]
             ink = "white" if abs(share - 0.5) > 0.35 else INK
             axes.text(column, row, f"{share:.0%}", ha="center", va="center", size=5.5, color=ink)
     else:
         figure.colorbar(image, shrink=0.5, aspect=30, format=PercentFormatter(1))
-    return titled(figure, "Win share, row against column")
+    return titled(figure, title)
 
 
 @styled

@@ -11,6 +11,10 @@ Finding                What holds of ``method``
 ``clearest``           Of the pairs in ``rows``, its verdict against ``against`` is the surest
 ``baseline``           The details list who is ``better`` or ``worse`` than it, or ``not significant``
 ``unsettled``          It is ahead of the one method in ``against``, with no verdict
+``best on``            It is ``best``, with a verdict against every other method, on the details' criteria
+``split``              Different methods are ``best`` on different criteria
+``differs``            In these categories a share is not what it is elsewhere. The surest comes first
+``no difference``      None of these rows is shown to differ so
 =====================  ======================================================================================
 """
 
@@ -20,15 +24,34 @@ from functools import partial
 
 import pandas as pd
 
+from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.claims import Answer, Claim, for_the_leader
+from evalkit_analysis.head_to_head.categories import DIFFERENT
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.leaderboard import connected, on_these_queries
-from evalkit_analysis.statistics.verdicts import COMPARED, NOT_SIGNIFICANT, strength_of
+from evalkit_analysis.statistics.verdicts import COMPARED, NO_VERDICT, NOT_SIGNIFICANT, Strength, strength_of
 
 
 def answer(found: HeadToHeadFindings) -> Answer:
-    """Name the best method. With few queries, answer both for them and for queries like them."""
-    leaderboard, pairs = found.board.leaderboard, found.pairs
+    """Name the best method on each criterion. With few queries, answer for them and for others like them."""
+    answers = [_answer_on(found, criterion) for criterion in found.criteria]
+    secondary = tuple(_between_categories(found))
+    if len(answers) == 1:
+        return replace(answers[0], also=(*answers[0].also, *secondary))
+    mean_share = found.board.leaderboard.groupby("method", sort=False)["win_share"].mean()
+    return Answer(
+        _over_criteria([each.main for each in answers], found.pairs),
+        also=(*(claim for each in answers for claim in (each.main, *each.also)), *secondary),
+        unsettled=next((each.unsettled for each in answers if each.unsettled), None),
+        methods=tuple(mean_share.sort_values(ascending=False, kind="stable").index),
+    )
+
+
+def _answer_on(found: HeadToHeadFindings, criterion: str) -> Answer:
+    leaderboard, pairs = (
+        of_criterion(found.board.leaderboard, criterion),
+        of_criterion(found.pairs, criterion),
+    )
     ranking = connected(leaderboard)
     methods = tuple(ranking["method"])
     main, also = _standing(ranking, pairs, these=False), []
@@ -45,6 +68,36 @@ def answer(found: HeadToHeadFindings) -> Answer:
         unsettled = replace(pair_claim(undecided[:1]), finding="unsettled")
     every_method = tuple(dict.fromkeys([*methods, *leaderboard["method"]]))
     return Answer(main, tuple(also), unsettled=unsettled, methods=every_method)
+
+
+def _over_criteria(standings: list[Claim], pairs: pd.DataFrame) -> Claim:
+    """Say which method has a verdict against all the others, on which criteria."""
+    won = tuple(
+        replace(claim, finding="best", details=()) for claim in standings if claim.strength == "verdict"
+    )
+    winners = {claim.method for claim in won}
+    if len(winners) > 1:
+        return Claim("split", "preference", pairs, strength="verdict", details=won)
+    strength: Strength = "verdict" if won else "undecided"
+    return Claim("best on", "preference", pairs, min(winners, default=""), strength=strength, details=won)
+
+
+def _between_categories(found: HeadToHeadFindings) -> Iterator[Claim]:
+    """Name the surest difference in a pair's share or, failing that, in a method's against all the others."""
+    tables = {"categories": found.categories}
+    if len(found.contests.methods) > 2:
+        tables["category_shares"] = found.category_shares
+    for name, table in tables.items():
+        if len(different := table[table["difference_verdict"].isin(DIFFERENT)]):
+            rows = different.sort_values("difference_p", kind="stable")
+            yield Claim("differs", name, rows, rows["method"].iloc[0], tuple(rows[:1].get("baseline", ())))
+            return
+    if len(found.categories):
+        yield Claim(
+            "no difference",
+            "categories",
+            found.categories[found.categories["difference_verdict"] != NO_VERDICT],
+        )
 
 
 def pair_claim(pair: pd.DataFrame, *, these: bool = False) -> Claim:

@@ -1,14 +1,15 @@
 """The votes of a head-to-head study, grouped by the pair of methods that met."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from evalkit_analysis.base.arrays import Floats, Indices
+from evalkit_analysis.base.arrays import Floats, Indices, Mask
 from evalkit_analysis.base.categories import UNKNOWN, coded, id_codes, name_codes
 from evalkit_analysis.base.errors import EvalkitError
+from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.statistics.clusters import Factor, sampled_factors
 from evalkit_analysis.statistics.pair_counts import PairCounts, count_pairs
 from evalkit_analysis.tally import left_shares
@@ -18,45 +19,83 @@ MOST_METHODS = 500
 
 @dataclass(frozen=True)
 class Contests:
-    """All votes between methods, whatever their query.
+    """Votes between methods, whatever their query.
 
     Attributes
     ----------
     methods
         The names, sorted. ``pairs`` indexes them.
-    pair, won, automatic, worker
+    pair, won, automatic, worker, query, group
         For each vote: its place in ``pairs``, the first method's share of it, whether it was decided without
-        asking anyone, and who cast it. ``worker`` is None if no vote says.
+        asking anyone, and codes for the rest. ``worker`` and ``group`` are None where there are none.
+    factors
+        What is sampled. That is decided on all the votes, and holds for any part of them.
+    votes
+        The rows of the votes table, with any further columns.
     """
 
     methods: pd.Index
     pairs: PairCounts
     pair: Indices
     won: Floats
-    automatic: NDArray[np.bool_]
+    automatic: Mask
     worker: Indices | None
     query: Indices
+    group: Indices | None
     factors: tuple[Factor, ...]
+    votes: pd.DataFrame
 
     @property
-    def queries(self) -> int:
-        """The number of queries."""
-        return int(np.count_nonzero(np.bincount(self.query)))
+    def sample(self) -> Indices:
+        """Each vote's group, or its query where there are no groups."""
+        return self.query if self.group is None else self.group
 
-    def count(self, votes: NDArray[np.bool_]) -> Indices:
+    @property
+    def across_queries(self) -> bool:
+        """Whether there are queries to sample, and not one alone."""
+        return any(factor.of_queries for factor in self.factors)
+
+    @cached_property
+    def by_criterion(self) -> dict[str, "Contests"]:
+        """The votes on each criterion. Without criteria, all are under the empty name."""
+        if "criterion" not in self.votes:
+            return {"": self}
+        codes, names = pd.factorize(self.votes["criterion"])
+        return {name: self.among(codes == at) for at, name in enumerate(names)}
+
+    def count(self, votes: Mask) -> Indices:
         """Count the marked votes of each pair."""
         return np.bincount(self.pair[votes], minlength=len(self.pairs.first))
 
+    def among(self, kept: Mask) -> "Contests":
+        """Keep some of the votes, and the methods that they are on."""
+        at = np.flatnonzero(kept)
+        sides = np.array([self.pairs.first, self.pairs.second]).take(self.pair[at], axis=1)
+        present = np.bincount(sides.ravel(), minlength=len(self.methods)) > 0
+        first, second = (np.cumsum(present) - 1).take(sides)
+        return Contests(
+            self.methods[present],
+            *count_pairs(first, second, self.won[at], int(present.sum())),
+            won=self.won[at],
+            automatic=self.automatic[at],
+            worker=None if self.worker is None else self.worker[at],
+            query=self.query[at],
+            group=None if self.group is None else self.group[at],
+            factors=tuple(factor.among(at) for factor in self.factors),
+            votes=self.votes.iloc[at],
+        )
+
     def between(self, method: str, baseline: str) -> tuple[Indices, Indices, Floats]:
-        """Return the votes between two methods as query codes, worker codes and the first one's share."""
+        """Return the votes between two methods as their `sample`, their workers and the first one's share."""
         one, other = self.methods.get_indexer(pd.Index([method, baseline]))
         met = ((self.pairs.first == min(one, other)) & (self.pairs.second == max(one, other)))[self.pair]
         worker = np.full(len(met), UNKNOWN) if self.worker is None else self.worker
-        return self.query[met], worker[met], self.won[met] if one < other else 1 - self.won[met]
+        return self.sample[met], worker[met], self.won[met] if one < other else 1 - self.won[met]
 
 
-def contests_of(votes: pd.DataFrame) -> Contests:
-    """Group a votes table whose sides are methods."""
+def contests_of(evidence: Evidence) -> Contests:
+    """Code and count votes whose sides are methods."""
+    votes = evidence.votes
     (left, right), methods = name_codes([votes["left"], votes["right"]])
     size = len(methods)
     if size > MOST_METHODS:
@@ -65,14 +104,15 @@ def contests_of(votes: pd.DataFrame) -> Contests:
             "Check that left and right name methods; to rank images, use --task similarity."
         )
     if (left == right).any():  # a method against itself orders nothing
-        return contests_of(votes[left != right])
+        return contests_of(replace(evidence, votes=votes[left != right]))
     won = left_shares(votes)
     pairs, pair = count_pairs(left, right, won, size)
     won = np.where(left < right, won, 1 - won)
     automatic = votes["automatic"].to_numpy(bool) if "automatic" in votes else np.zeros(len(votes), bool)
     query, worker = coded(votes["query"])[0].astype(np.intp), id_codes(votes, "worker")
-    factors = sampled_factors(query=query, worker=worker, image=_images(votes))
-    return Contests(methods, pairs, pair, won, automatic, worker, query, factors)
+    group = evidence.groups.codes(votes["query"])
+    factors = sampled_factors(query=query, group=group, worker=worker, image=_images(votes))
+    return Contests(methods, pairs, pair, won, automatic, worker, query, group, factors, votes)
 
 
 def _images(votes: pd.DataFrame) -> Indices | None:

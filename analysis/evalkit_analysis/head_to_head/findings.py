@@ -1,4 +1,6 @@
-"""The head-to-head analysis from end to end: each pair's verdict, and the leaderboard."""
+"""The head-to-head analysis from end to end: each pair's verdict, the leaderboard and the categories."""
+
+from functools import cached_property
 
 import pandas as pd
 
@@ -7,6 +9,13 @@ from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.diagnostics.exclusions import Exclusions, side_by_side, with_excluded
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import Findings
+from evalkit_analysis.head_to_head.categories import (
+    MOST_CATEGORIES,
+    Category,
+    categories_of,
+    categories_table,
+    category_shares,
+)
 from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.leaderboard import rank_methods
 from evalkit_analysis.head_to_head.preference import preference_table
@@ -20,7 +29,7 @@ class HeadToHeadFindings(Findings):
     def __init__(self, evidence: Evidence, settings: AnalysisSettings, progress: Progress = silent) -> None:
         super().__init__(evidence, settings)
         evidence = self.evidence
-        self.contests = contests = contests_of(evidence.votes)
+        self.contests = contests = contests_of(evidence)
         if contests.methods.empty:
             raise EvalkitError("No vote sets two different methods side by side. Check left and right.")
         progress("Ranking the methods", 0, 1)
@@ -29,9 +38,33 @@ class HeadToHeadFindings(Findings):
         progress("Ranking the methods", 1, 1)
         if evidence.excluded is not None:
             wider = with_excluded(evidence)
-            again = preference_table(wider, contests_of(wider.votes), settings.baseline)
+            again = preference_table(wider, contests_of(wider), settings.baseline)
             table = side_by_side(*(as_hypothesis(rows) for rows in (self.preference, again)))
             self.exclusions = Exclusions(table, len(evidence.excluded))
+
+    @cached_property
+    def known_categories(self) -> list[Category]:
+        """The categories that the queries are in."""
+        return categories_of(self.evidence)
+
+    @cached_property
+    def categories(self) -> pd.DataFrame:
+        """Each pair within each category. Past `MOST_CATEGORIES` of them, it is empty."""
+        return categories_table(self.evidence, self.contests, self._broken_down, self.settings.baseline)
+
+    @cached_property
+    def category_shares(self) -> pd.DataFrame:
+        """Each method's win share within each category."""
+        return category_shares(self.evidence, self.contests, self._broken_down)
+
+    @property
+    def _broken_down(self) -> list[Category]:
+        return self.known_categories if len(self.known_categories) <= MOST_CATEGORIES else []
+
+    @property
+    def criteria(self) -> list[str]:
+        """The criteria in order. Without any, there is one with the empty name."""
+        return list(self.contests.by_criterion)
 
     @property
     def pairs(self) -> pd.DataFrame:

@@ -2,17 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from evalkit_analysis.base.arrays import Floats
+from evalkit_analysis.base.tables import by_criterion
 from evalkit_analysis.head_to_head.contests import Contests
-from evalkit_analysis.head_to_head.scores import standings
+from evalkit_analysis.head_to_head.scores import Standings, standings
 from evalkit_analysis.settings import Scale
 
 FEW_QUERIES = 20
-"""Up to this many queries, the answer for these queries is worth giving beside that for queries like them."""
+"""Up to so many groups or queries, the answer for these is worth giving beside that for others like them."""
 # Each scale's origin and its units to one of log-odds. Odds of 10 are 400 Elo points, and odds of 3 one JOD.
 _SCALES = {"elo": (1000.0, 400 / math.log(10)), "jod": (0.0, 1 / math.log(3))}
 
@@ -36,13 +39,36 @@ class Leaderboard:
 
 
 def rank_methods(contests: Contests, scale: Scale, *, one_crowd: bool = True) -> Leaderboard:
-    """Rank the methods by Bradley–Terry, each group of connected methods on its own."""
-    found, pairs = standings(contests, one_crowd=one_crowd), contests.pairs
-    met, automatic = pairs.won + pairs.lost, contests.count(contests.automatic).astype(float)
-    columns = {
-        "method": contests.methods,
-        "votes": pairs.totals(met - automatic, met - automatic).astype(int),
+    """Rank the methods by Bradley–Terry on each criterion, each set of connected methods on its own."""
+    boards, matrices, shrunk = {}, {}, False
+    for criterion, own in contests.by_criterion.items():
+        found = standings(own, one_crowd=one_crowd, criteria=len(contests.by_criterion))
+        order = np.lexsort((found.rank, found.group))
+        boards[criterion] = pd.DataFrame(
+            {name: values[order] for name, values in _columns(own, found, scale).items()}
+        )
+        matrices[criterion] = _win_matrix(own, np.argsort(order))
+        shrunk |= found.shrunk
+    sampled = int(np.count_nonzero(np.bincount(contests.sample)))
+    return Leaderboard(by_criterion(boards), by_criterion(matrices), 1 < sampled <= FEW_QUERIES, shrunk)
+
+
+def win_shares(contests: Contests) -> dict[str, NDArray[Any]]:
+    """Return each ``method``, its ``votes`` from people, and its ``win_share`` of all its comparisons."""
+    pairs = contests.pairs
+    met = pairs.won + pairs.lost
+    asked = met - contests.count(contests.automatic)
+    return {
+        "method": contests.methods.to_numpy(object),
+        "votes": pairs.totals(asked, asked).astype(int),
         "win_share": pairs.totals(pairs.won, pairs.lost) / pairs.totals(met, met),
+    }
+
+
+def _columns(contests: Contests, found: Standings, scale: Scale) -> dict[str, NDArray[Any]]:
+    automatic = contests.count(contests.automatic).astype(float)
+    columns = {
+        **win_shares(contests),
         "score": found.score,
         "low": found.like_them.low,
         "high": found.like_them.high,
@@ -51,19 +77,13 @@ def rank_methods(contests: Contests, scale: Scale, *, one_crowd: bool = True) ->
         "rank_high": found.like_them.rank_high,
         **{f"these_{name}": bound for name, bound in vars(found.these).items()},
         "group": found.group + 1,
-        "automatic": pairs.totals(automatic, automatic).astype(int),
+        "automatic": contests.pairs.totals(automatic, automatic).astype(int),
     }
     if scale in _SCALES:
         columns[scale] = rescaled(found.score, scale)
         columns[f"{scale}_low"] = rescaled(found.like_them.low, scale)
         columns[f"{scale}_high"] = rescaled(found.like_them.high, scale)
-    order = np.lexsort((found.rank, found.group))
-    return Leaderboard(
-        pd.DataFrame({name: values[order] for name, values in columns.items()}),
-        _win_matrix(contests, np.argsort(order)),
-        few_queries=1 < contests.queries <= FEW_QUERIES,
-        shrunk=found.shrunk,
-    )
+    return columns
 
 
 def rescaled(scores: Floats, scale: Scale) -> Floats:

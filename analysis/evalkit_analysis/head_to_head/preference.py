@@ -1,5 +1,6 @@
 """Which of two methods people prefer."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from evalkit_analysis.base.arrays import Floats
+from evalkit_analysis.base.arrays import Floats, Indices, Mask
 from evalkit_analysis.base.categories import UNKNOWN
 from evalkit_analysis.base.tables import stack
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.head_to_head.contests import Contests, contests_of
+from evalkit_analysis.head_to_head.contests import Contests
 from evalkit_analysis.head_to_head.paper_test import paired_t_test
 from evalkit_analysis.rounds import one_round
+from evalkit_analysis.statistics.clusters import count_distinct
 from evalkit_analysis.statistics.looks import growth_to_settle, head_to_head_alpha_spent
 from evalkit_analysis.statistics.proportions import Proportions, proportions
 from evalkit_analysis.statistics.verdicts import (
@@ -38,131 +40,180 @@ COLUMNS = {
     **dict.fromkeys(("these_low", "these_high", "these_p_adjusted"), float),
     "these_verdict": str,
 }
-"""The columns of the preference table, which `docs/leaderboard.md` explains."""
+"""The columns that every preference table has. `docs/leaderboard.md` explains them."""
+_OF_GROUPS = {"groups": int, "more_groups": int}
 
 _NEVER_MET = "These two methods were never shown side by side."
-_MET_ONCE = "These two methods met in one query, which says nothing about others."
+_MET_ONCE = "These two methods met in one {}, which says nothing about others."
 _ONE_QUERY = "There is one query: p holds for it alone, and the paper's test is undefined."
 _ONE_WORKER = "There is one worker: p holds for that person alone."
 _SAME_LEAD = "Every query has the same lead, so t assumes that one vote differed."
 
+Columns = dict[str, NDArray[Any]]
+Compared = Sequence[tuple[str, str]]
+"""The (method, baseline) of each row."""
+
 
 def preference_table(evidence: Evidence, contests: Contests, baseline: str | None) -> pd.DataFrame:
-    """Test the pairs of methods in ``contests``, which are the evidence's.
+    """Test the pairs of methods on each criterion. ``contests`` are the evidence's."""
+    parts = [preference_test(*each) for each in each_round(evidence, contests, baseline)]
+    return as_table(parts)
 
-    Each round's pairs are tested against that round's plan, so that a follow-up changes no earlier verdict.
+
+def as_table(parts: Sequence[Columns], **further: type) -> pd.DataFrame:
+    """Stack rows of tested pairs. Labels and groups have columns only where there are some."""
+    given = parts[0] if parts else {}
+    labels: dict[str, type] = {name: str for name in ("criterion", "category") if name in given}
+    return stack(parts, {**labels, **COLUMNS, **(_OF_GROUPS if "groups" in given else {}), **further})
+
+
+def each_round(
+    evidence: Evidence, contests: Contests, baseline: str | None
+) -> Iterator[tuple[Contests, Compared, float | None]]:
+    """Yield each round's votes, the pairs that it brought in, and its size as a multiple of its plan.
+
+    A round is tested on its own, so that a follow-up changes no earlier verdict.
     """
-    if not evidence.rounds:
-        met = len(contests.methods) > 0
-        return stack(
-            [preference_test(contests, baseline=baseline, size=evidence.relative_size)] if met else [],
-            COLUMNS,
-        )
-    method_pairs(contests.methods, baseline)  # refuses a baseline that no round has
-    parts = []
+    compared = method_pairs(contests.methods, baseline)
+    if compared and not evidence.rounds:
+        yield contests, compared, evidence.relative_size
     for number, facts in enumerate(evidence.rounds, 1):
-        part = one_round(evidence, number)
-        own = contests_of(part.votes)
-        if baseline is None or baseline in own.methods:
-            rows = preference_table(part, own, baseline)
-            parts.append(rows[rows["method"].isin(facts.methods) | rows["baseline"].isin(facts.methods)])
-    return pd.concat(parts, ignore_index=True)
+        own = contests.among((contests.votes["round"] == number).to_numpy())
+        present, new = set(own.methods), set(facts.methods)
+        if brought_in := [pair for pair in compared if present.issuperset(pair) and new.intersection(pair)]:
+            yield own, brought_in, one_round(evidence, number).relative_size
 
 
-def preference_test(contests: Contests, *, baseline: str | None, size: float | None) -> dict[str, Any]:
-    """Return the columns of the preference table, with an entry for each pair of methods.
+def preference_test(contests: Contests, compared: Compared, size: float | None) -> Columns:
+    """Return the columns of the preference table, with an entry for each criterion and pair of methods.
 
-    Statistic: the method's share of its votes against the baseline, by Wilson's score test with queries,
-    workers and images as crossed samples. The ``these_`` columns take the queries as fixed.
+    Statistic: the method's share of its votes against the baseline, by Wilson's score test with groups (or
+    else queries), workers and images as crossed samples. The ``these_`` columns take the queries as fixed.
 
     Null: over queries and workers like these, the share is one half.
 
-    ``size`` is the study's size as a multiple of its plan, which guards `p` against repeated looks.
+    All entries are corrected together. ``size`` guards `p` against repeated looks.
     """
-    compared = method_pairs(contests.methods, baseline)
-    rows = _Rows(contests, compared)
-    these, like_them = proportions(
-        contests.pair, contests.won, contests.factors, size=len(contests.pairs.first)
-    )
-    queries, leads, squares = (rows.take(column) for column in _leads_by_query(contests))
-    workers, automatic = rows.take(_workers(contests)), rows.take(contests.count(contests.automatic))
-    votes = rows.take(contests.pairs.won + contests.pairs.lost) - automatic
-    met_once = (queries == 1) & (contests.queries > 1)
-    found = rows.judged(like_them, size, known=rows.met & ~met_once)
-    fixed = rows.judged(these, size, known=rows.met)
-    t, p_paper = paired_t_test(queries, np.where(rows.turned, -leads, leads), squares)
-
-    # A pair that joins the decided ones needs this level to pass Benjamini and Hochberg's correction.
-    level = LEVEL * min((np.isin(found["verdict"], COMPARED).sum() + 1) / max(rows.met.sum(), 1), 1)
-    undecided = (found["verdict"] == NOT_SIGNIFICANT) & (votes > 0)
-    more = np.where(undecided, growth_to_settle(found["p_one_look"], level, size) - 1, 0)
-    return {
-        **found,
-        **{f"these_{name}": fixed[name] for name in ("low", "high", "p_adjusted", "verdict")},
-        "method": [method for method, _ in compared],
-        "baseline": [other for _, other in compared],
-        "queries": queries,
-        "workers": workers,
-        "votes": votes,
-        "automatic": automatic,
-        "t": t,
-        "p_paper": p_paper,
-        "largest_lead": np.maximum(found["high"] - 0.5, 0.5 - found["low"]),
-        "more_queries": np.ceil(more * queries * (contests.queries > 1)),
-        "more_votes": np.ceil(more * votes),
-        "note": np.select(
-            [~rows.met, met_once, queries == 1, workers == 1, squares * queries == leads**2],
-            np.array([_NEVER_MET, _MET_ONCE, _ONE_QUERY, _ONE_WORKER, _SAME_LEAD], object),
-            "",
-        ),
-    }
+    parts = [
+        labelled(measure_pairs(own, PairRows(own, compared)), criterion=criterion)
+        for criterion, own in contests.by_criterion.items()
+    ]
+    return with_verdicts(parts, size)
 
 
-class _Rows:
-    """Where each (method, baseline) of the table stands among the pairs that met."""
+class PairRows:
+    """Where each (method, baseline) of a table stands among the pairs that met."""
 
-    def __init__(self, contests: Contests, compared: list[tuple[str, str]]) -> None:
-        pairs, code = contests.pairs, {name: at for at, name in enumerate(contests.methods)}
-        method, baseline = np.array([(code[one], code[other]) for one, other in compared]).T
-        places = np.full((pairs.size, pairs.size), UNKNOWN)
+    def __init__(self, contests: Contests, compared: Compared) -> None:
+        pairs = contests.pairs
+        self.names = np.array(compared, object).T
+        method, baseline = (contests.methods.get_indexer(pd.Index(names)) for names in self.names)
+        places = np.full((pairs.size + 1, pairs.size + 1), UNKNOWN)  # the last is for a method with no votes
         places[pairs.first, pairs.second] = places[pairs.second, pairs.first] = np.arange(len(pairs.first))
         self._place = places[method, baseline]
-        self.met: NDArray[np.bool_] = self._place != UNKNOWN
-        self.turned: NDArray[np.bool_] = method > baseline
+        self.met: Mask = self._place != UNKNOWN
+        self.turned: Mask = method > baseline
 
     def take(self, by_pair: NDArray[Any]) -> Floats:
         """Return each row's value, which is 0 where the two never met."""
         return np.where(self.met, by_pair[self._place], 0.0)
 
-    def judged(self, found: Proportions, size: float | None, *, known: NDArray[np.bool_]) -> dict[str, Any]:
-        """Return each row's share, interval and verdict. Rows that are not ``known`` rule nothing out."""
-        share, low, high = self.take(found.share), self.take(found.low), self.take(found.high)
-        share = np.where(self.met, np.where(self.turned, 1 - share, share), 0.5)
-        p_one_look = np.where(known, self.take(found.p), 1)
-        withheld = np.where(self.met, "", NO_VOTES)
+    def share(self, of_first: Floats) -> Floats:
+        """Return each row's share for its method, which is one half where the two never met."""
+        share = self.take(of_first)
+        return np.where(self.met, np.where(self.turned, 1 - share, share), 0.5)
+
+    def interval(self, found: Proportions, known: Mask, prefix: str = "") -> Columns:
+        """Return each row's interval and one-look p. Rows that are not ``known`` rule nothing out."""
+        low, high = self.take(found.low), self.take(found.high)
         return {
-            "share": share,
-            "low": np.where(known, np.where(self.turned, 1 - high, low), 0),
-            "high": np.where(known, np.where(self.turned, 1 - low, high), 1),
-            "p_one_look": p_one_look,
-            **judge(p_one_look, share - 0.5, COMPARED, withheld, alpha_spent=head_to_head_alpha_spent(size)),
+            f"{prefix}low": np.where(known, np.where(self.turned, 1 - high, low), 0),
+            f"{prefix}high": np.where(known, np.where(self.turned, 1 - low, high), 1),
+            f"{prefix}p_one_look": np.where(known, self.take(found.p), 1),
         }
 
 
-def _leads_by_query(contests: Contests) -> tuple[Floats, Floats, Floats]:
-    """Return each pair's number of queries, and the sum and the sum of squares of its lead in each."""
-    pairs, query = contests.pairs, contests.query
-    lead = pairs.won - pairs.lost
-    each = csr_array((2 * contests.won - 1, (contests.pair, query)))
-    return np.diff(each.indptr).astype(float), lead, each.power(2).sum(axis=1)
+def measure_pairs(contests: Contests, rows: PairRows) -> Columns:
+    """Return the columns that do not depend on the rest of the table."""
+    pairs = contests.pairs
+
+    def distinct(codes: Indices | None) -> Floats:
+        return (
+            np.zeros(len(rows.met))
+            if codes is None
+            else rows.take(count_distinct(contests.pair, codes, len(pairs.first)))
+        )
+
+    these, like_them = proportions(contests.pair, contests.won, contests.factors, size=len(pairs.first))
+    by_query = csr_array((2 * contests.won - 1, (contests.pair, contests.query)))
+    queries, squares = rows.take(np.diff(by_query.indptr)), rows.take(by_query.power(2).sum(axis=1))
+    leads = rows.take(pairs.won - pairs.lost)
+    t, p_paper = paired_t_test(queries, np.where(rows.turned, -leads, leads), squares)
+    workers, automatic = (
+        distinct(contests.worker),
+        rows.take(contests.count(contests.automatic)),
+    )
+
+    groups = {} if contests.group is None else {"groups": distinct(contests.group)}
+    sampled = groups.get("groups", queries) * contests.across_queries
+    notes = [
+        _NEVER_MET,
+        _MET_ONCE.format("group" if groups else "query"),
+        _ONE_QUERY,
+        _ONE_WORKER,
+        _SAME_LEAD,
+    ]
+    return {
+        "method": rows.names[0],
+        "baseline": rows.names[1],
+        "met": rows.met,
+        "queries": queries,
+        **groups,
+        "sampled": sampled,
+        "workers": workers,
+        "votes": rows.take(pairs.won + pairs.lost) - automatic,
+        "automatic": automatic,
+        "share": rows.share(like_them.share),
+        **rows.interval(like_them, rows.met & (sampled != 1)),
+        **rows.interval(these, rows.met, "these_"),
+        "t": t,
+        "p_paper": p_paper,
+        "note": np.select(
+            [~rows.met, sampled == 1, queries == 1, workers == 1, squares * queries == leads**2],
+            np.array(notes, object),
+            "",
+        ),
+    }
 
 
-def _workers(contests: Contests) -> NDArray[Any]:
-    """Count each pair's workers."""
-    worker, count = contests.worker, len(contests.pairs.first)
-    if worker is None:
-        return np.zeros(count)
-    named = worker != UNKNOWN
-    shape = (count, worker.max() + 1)
-    seen = csr_array((np.ones(named.sum()), (contests.pair[named], worker[named])), shape)
-    return np.asarray(np.diff(seen.indptr))
+def labelled(columns: Columns, **labels: str) -> Columns:
+    """Add a column for each label that is not empty."""
+    count = len(columns["method"])
+    return columns | {name: np.full(count, label, object) for name, label in labels.items() if label}
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    """Put parts with the same columns one below another."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def with_verdicts(parts: Sequence[Columns], size: float | None) -> Columns:
+    """Join measured pairs into one family of tests, and forecast what would settle the undecided ones."""
+    found = joined(parts)
+    withheld, alpha_spent = np.where(found["met"], "", NO_VOTES), head_to_head_alpha_spent(size)
+    for scope in ("", "these_"):
+        verdicts = judge(
+            found[f"{scope}p_one_look"], found["share"] - 0.5, COMPARED, withheld, alpha_spent=alpha_spent
+        )
+        found |= {scope + name: column for name, column in verdicts.items()}
+
+    # A pair that joins the decided ones needs this level to pass Benjamini and Hochberg's correction.
+    level = LEVEL * min((np.isin(found["verdict"], COMPARED).sum() + 1) / max(found["met"].sum(), 1), 1)
+    undecided = (found["verdict"] == NOT_SIGNIFICANT) & (found["votes"] > 0)
+    more = np.where(undecided, growth_to_settle(found["p_one_look"], level, size) - 1, 0)
+    return found | {
+        "largest_lead": np.maximum(found["high"] - 0.5, 0.5 - found["low"]),
+        "more_groups": np.ceil(more * found["sampled"]),
+        "more_queries": np.ceil(more * found["queries"] * (found["sampled"] > 0)),
+        "more_votes": np.ceil(more * found["votes"]),
+    }

@@ -1,32 +1,28 @@
 """Which pairs of methods need no more votes."""
 
-from itertools import compress
-
 import numpy as np
-import pandas as pd
 
-from evalkit_analysis.evidence import Evidence, StudyFacts
+from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.preference import preference_test
-from evalkit_analysis.statistics.verdicts import COMPARED
+from evalkit_analysis.statistics.verdicts import COMPARED, method_pairs
 
 _FEWEST_VOTERS = 5
 """A pair rests on at least so many before it stops. One person's verdict holds for that person alone."""
 
 
-def decided_pairs(
-    votes: pd.DataFrame, *, planned_hits: int, baseline: str | None = None
-) -> set[frozenset[str]]:
-    """Return the pairs of methods that the analysis of these votes gives a verdict. Ask as often as you like.
+def decided_pairs(evidence: Evidence, baseline: str | None = None) -> set[frozenset[str]]:
+    """Return the pairs of methods that have a verdict on every criterion. Ask as often as you like.
 
-    ``votes`` has the columns of `Evidence.votes`, ``hit`` included. ``planned_hits`` is as in `StudyFacts`.
+    The votes need their ``hit``, and the study its ``planned_hits``.
     """
-    evidence = Evidence(votes, study=StudyFacts("", "", planned_hits=planned_hits), compares="methods")
-    if votes.empty:
+    if evidence.votes.empty:
         return set()
-    contests = contests_of(votes)
+    contests = contests_of(evidence)
     if baseline is not None and baseline not in contests.methods:
         return set()
-    found = preference_test(contests, baseline=baseline, size=evidence.relative_size)
+    compared = method_pairs(contests.methods, baseline)
+    found = preference_test(contests, compared, evidence.relative_size)
     decided = np.isin(found["verdict"], COMPARED) & (found["workers"] >= _FEWEST_VOTERS)
-    return set(map(frozenset, compress(zip(found["method"], found["baseline"], strict=True), decided)))
+    by_pair = decided.reshape(-1, len(compared)).T
+    return {frozenset(pair) for pair, criteria in zip(compared, by_pair, strict=True) if criteria.all()}

@@ -6,7 +6,8 @@ from functools import cached_property
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from evalkit_analysis.base.categories import as_text
+from evalkit_analysis.base.categories import as_text, one_spelling
+from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.diagnostics.coverage import refuse_unrelated, shortfalls, voted_items
 from evalkit_analysis.diagnostics.exclusions import Exclusions, side_by_side, with_excluded
@@ -22,7 +23,7 @@ class PooledFindings(Findings):
     """What votes on items say of the items' order, and of the methods that rank them."""
 
     def __init__(self, evidence: Evidence, settings: AnalysisSettings, progress: Progress = silent) -> None:
-        super().__init__(replace(evidence, votes=as_text(evidence.votes)), settings)
+        super().__init__(on_one_question(evidence), settings)
         evidence = self.evidence
         if evidence.rankings is not None and not evidence.study:
             refuse_unrelated(evidence.rankings, voted_items(evidence.votes), other="the votes")
@@ -47,6 +48,23 @@ class PooledFindings(Findings):
         if self.evidence.rankings is None:
             return pd.DataFrame(columns=["method", "items", "unranked"])
         return shortfalls(self.evidence.rankings, voted_items(one_round(self.evidence, 1).votes))
+
+
+def on_one_question(evidence: Evidence) -> Evidence:
+    """Give the evidence as the tests take it. With several criteria, each has a query's items ranked anew."""
+    if "criterion" not in evidence.votes:
+        return replace(evidence, votes=as_text(evidence.votes))
+    both = as_text(pd.concat([evidence.votes, evidence.excluded], ignore_index=True))
+    criteria = one_spelling(both.pop("criterion")).astype("str")
+    if criteria.nunique() > 1:
+        if evidence.rankings is not None or evidence.features is not None:
+            raise EvalkitError(
+                f"The votes are on several criteria ({some(criteria.unique())}), and rankings or features "
+                "are tested against one. Keep one criterion's rows, or give --criteria one column."
+            )
+        both["query"] += ": " + criteria
+    counted = len(evidence.votes)
+    return replace(evidence, votes=both[:counted], excluded=both[counted:] if len(both) > counted else None)
 
 
 def _compare_exclusions(found: PooledFindings, votes: int, progress: Progress) -> Exclusions:

@@ -69,7 +69,9 @@ def choose_queries(found: Findings, strips: int) -> list[str]:
     counts = found.evidence.votes["query"].value_counts()
     votes = dict(counts[counts > 0].items())
     names = sorted(map(str, votes), key=natural_key)
-    kept = set(sorted(names, key=lambda name: -votes[name])[: min(_MOST_CARDS, _MOST_STRIPS // strips)])
+    kept = set(
+        sorted(names, key=lambda name: -votes[name])[: min(_MOST_CARDS, max(_MOST_STRIPS // strips, 1))]
+    )
     return [name for name in names if name in kept]
 
 

@@ -7,7 +7,14 @@ from evalkit_analysis.findings import Findings
 from evalkit_analysis.report import audit_sentences, numbers
 from evalkit_analysis.report.parts import Section, in_natural_order
 from evalkit_analysis.report.sentences import Statement
-from evalkit_analysis.report.tables import MOST_ROWS, Columns, ReportTable, tested_names, verdict_word
+from evalkit_analysis.report.tables import (
+    MOST_ROWS,
+    Columns,
+    ReportTable,
+    label_columns,
+    tested_names,
+    verdict_word,
+)
 
 
 def checks_section(found: Findings, reliability: pd.DataFrame | None = None) -> Section:
@@ -36,8 +43,10 @@ def checks_section(found: Findings, reliability: pd.DataFrame | None = None) -> 
 def _by_query_table(found: Findings, reliability: pd.DataFrame | None) -> ReportTable:
     audit = found.audit
     rows = in_natural_order(audit.balance).head(MOST_ROWS)
+    keys = [name for name in ("criterion", "query") if name in rows]
     columns: Columns = {
         "Query": rows["query"],
+        **label_columns(rows),
         "Votes": rows["votes"].map(numbers.count),
         "Pairs shown": rows["pairs"].map(numbers.count),
         "Times each": list(map(numbers.span, rows["fewest_showings"], rows["most_showings"])),
@@ -49,10 +58,12 @@ def _by_query_table(found: Findings, reliability: pd.DataFrame | None) -> Report
         ("Halves' correlation", reliability, "split_half", numbers.correlation),
     ):
         if table is not None and len(table) and name in table:
-            values = table.set_index("query")[name].reindex(rows["query"])
+            values = rows[keys].merge(table, how="left")[name]
             columns[title] = values.map(show, na_action="ignore").astype(object).fillna("–")
     key = "The side gap is the most by which a pair's two ways round differ." if "Side gap" in columns else ""
-    return ReportTable("checks", "The checks, query by query.", columns, key=key, total=len(audit.balance))
+    return ReportTable(
+        "checks", "The checks, query by query.", columns, len(keys), key, total=len(audit.balance)
+    )
 
 
 def _workers_table(found: Findings) -> ReportTable:

@@ -8,11 +8,24 @@ from typing import Any
 from evalkit_analysis.figures.pictures import Row, image_rows
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report.cards import Card
-from evalkit_analysis.report.parts import Featured, ReportFigure, Section
+from evalkit_analysis.report.parts import Featured, ReportFigure, Section, safe_names
 from evalkit_analysis.report.summary import Summary
 from evalkit_analysis.report.tables import ReportTable
 
 _SHEET_ROWS = 12
+_PAGE_IDS = (
+    "answer",
+    "queries",
+    "methods",
+    "provenance",
+    "tools",
+    "search",
+    "sort",
+    "matches",
+    "cards",
+    "more-cards",
+    "enlarged",
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,20 @@ class Contents:
         return [
             table for section in [*self.questions, *self.appendix] for table in section.tables if table.rows
         ]
+
+    @property
+    def table_names(self) -> dict[ReportTable, str]:
+        """The name of each table's files."""
+        return safe_names({table: table.file_name for table in self.tables})
+
+    @property
+    def anchors(self) -> dict[Section, str]:
+        """The id of each section on the page."""
+        links = {
+            section: (section.link or section.title).replace("'", "")
+            for section in [*self.questions, *self.appendix]
+        }
+        return safe_names(links, reserved=_PAGE_IDS)
 
 
 def sheets(found: Findings, made: list[Card], featured: Featured) -> Iterator[ReportFigure]:

@@ -1,7 +1,6 @@
 """The files of the report's folder: report.html, tables/ and figures/."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import pandas as pd
 
@@ -13,17 +12,7 @@ from evalkit_analysis.pooled.truth.qrels import qrels_text
 from evalkit_analysis.report.contents import Contents
 from evalkit_analysis.report.latex import latex
 from evalkit_analysis.report.page import Drawn, page
-from evalkit_analysis.report.parts import ReportFigure
-
-
-def _file_name(wanted: str, taken: Collection[str]) -> str:
-    """Return a name that is safe and its own on any file system, whatever the methods are called."""
-    stem = name = re.sub(r"[^a-z0-9_]+", "-", wanted.lower())[:80].strip("-")
-    number = 1
-    while name in taken:
-        number += 1
-        name = f"{stem}-{number}"
-    return name
+from evalkit_analysis.report.parts import ReportFigure, safe_names
 
 
 def report_files(
@@ -32,13 +21,14 @@ def report_files(
     """Return every file of the report by its relative path, report.html first."""
     simulated = found.study.simulated
     texts = {f"tables/{name}.csv": csv_text(table) for name, table in tables.items()}
-    texts |= {f"tables/{table.file_name}.tex": latex(table, simulated=simulated) for table in parts.tables}
+    texts |= {
+        f"tables/{name}.tex": latex(table, simulated=simulated) for table, name in parts.table_names.items()
+    }
     if qrels := qrels_text(tables["ground_truth"]):
         texts["tables/ground_truth.qrels"] = qrels
     files = {name: text.encode() for name, text in texts.items()}
     drawn: dict[ReportFigure, Drawn] = {}
-    for figure in parts.figures:
-        name = _file_name(figure.name, {other.name for other in drawn.values()})
+    for figure, name in safe_names({figure: figure.name for figure in parts.figures}).items():
         drawn[figure] = Drawn(name, render(figure.draw(), simulated=simulated))
         files |= {f"figures/{name}.{suffix}": content for suffix, content in drawn[figure].formats.items()}
         progress("Figures", len(drawn), len(parts.figures))

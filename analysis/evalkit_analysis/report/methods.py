@@ -59,6 +59,16 @@ def collection(results: Findings, design: Iterable[str]) -> Iterator[str]:
     kind = "simulated worker" if study.simulated else "worker"
     who = f" from {counted(results.workers, kind)}" if results.workers else ""
     yield f"We analysed {counted(len(votes), 'pairwise judgment')}{who} on {queries(results.queries)}."
+    if results.groups < results.queries:
+        yield (
+            f"The queries formed {results.groups:,} groups, such as seeds of one prompt, which were the "
+            "sample."
+        )
+    if criteria := evidence.criteria:
+        yield (
+            f"Each judgment was on one of {counted(len(criteria), 'criterion', 'criteria')}: "
+            f"{', '.join(criteria)}."
+        )
     if automatic := len(evidence.votes) - len(votes):
         yield (
             f"A further {counted(automatic, 'comparison')} needed no judgment: identical results were a tie, "

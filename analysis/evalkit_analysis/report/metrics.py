@@ -11,6 +11,8 @@ def forced_choice_statement(row: Row) -> Statement:
     figures += "Guessing gets 50%"
     if row["repeated"]:
         figures += f", and one of the voters {numbers.share(row['human_ceiling'])}"
+    criterion = f" on {row['criterion']}" if "criterion" in row else ""
     return Statement(
-        f"{row['method']} predicts {numbers.share(row['score'])} of people's choices.", f"{figures}."
+        f"{row['method']} predicts {numbers.share(row['score'])} of people's choices{criterion}.",
+        f"{figures}.",
     )

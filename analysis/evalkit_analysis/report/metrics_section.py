@@ -8,7 +8,7 @@ from evalkit_analysis.findings import Findings
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.metrics import forced_choice_statement
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent
-from evalkit_analysis.report.tables import Columns, ReportTable
+from evalkit_analysis.report.tables import Columns, ReportTable, label_columns
 
 
 def forced_choice_section(found: Findings, featured: Featured) -> Iterator[Section]:
@@ -17,16 +17,19 @@ def forced_choice_section(found: Findings, featured: Featured) -> Iterator[Secti
     if metrics.empty:
         return
     rows = featured.plotted(metrics)
-    rows = rows.assign(name=rows["method"], value=rows["score"], text=rows["score"].map(numbers.share))
+    names = rows["method"] + ", " + rows["criterion"] if "criterion" in rows else rows["method"]
+    rows = rows.assign(name=names, value=rows["score"], text=rows["score"].map(numbers.share))
     guides = {"guessing": 0.5}
     columns: Columns = {
         "Method": metrics["method"],
+        **label_columns(metrics),
         "2AFC score": metrics["score"].map(numbers.share),
         "95% interval": list(map(numbers.share_interval, metrics["low"], metrics["high"])),
         "Pairs": metrics["triplets"].map(numbers.count),
     }
     if metrics["repeated"].any():
-        guides["human ceiling"] = rows["human_ceiling"].iloc[0]
+        if len(found.evidence.criteria) < 2:  # each has a ceiling of its own
+            guides["human ceiling"] = rows["human_ceiling"].iloc[0]
         columns["Human ceiling"] = metrics["human_ceiling"].map(numbers.share)
     draw = partial(
         interval_plot, rows, title="Choices predicted", axis="2AFC score", guides=guides, percent=True
@@ -43,5 +46,5 @@ def forced_choice_section(found: Findings, featured: Featured) -> Iterator[Secti
         "is what one of the voters would score.",
         [forced_choice_statement(row) for row in metrics.to_dict("records")],
         [ReportFigure("forced_choice", caption, draw)],
-        [ReportTable("forced_choice", "2AFC scores.", columns)],
+        [ReportTable("forced_choice", "2AFC scores.", columns, 1 + len(label_columns(metrics)))],
     )

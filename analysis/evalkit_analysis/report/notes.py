@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from evalkit_analysis.base.errors import some
 from evalkit_analysis.findings import Findings
+from evalkit_analysis.groups import unexplained_namesakes
 from evalkit_analysis.report import audit_sentences, numbers
 
 _FEW_QUERIES = 10
@@ -69,5 +70,30 @@ def about_the_sample(found: Findings, *, tested: bool) -> Iterator[Note]:
         yield Note("All votes come from one worker, so the results describe that person.", grave=True)
     if found.queries == 1:
         yield Note("The votes count as one query, so they say nothing about other queries.", grave=True)
-    elif found.queries < _FEW_QUERIES and tested:
-        yield Note(f"{found.queries} queries are too few to say much about other queries.", grave=True)
+    elif tested:
+        yield from _about_the_groups(found)
+
+
+def _about_the_groups(found: Findings) -> Iterator[Note]:
+    evidence, groups = found.evidence, found.evidence.groups
+    if groups.all_alike:
+        yield Note(
+            f"All {found.queries:,} queries are 1 group, such as the seeds of one prompt, so they say "
+            "nothing about others.",
+            grave=True,
+        )
+    if groups.count < _FEW_QUERIES:
+        kind = "groups" if groups.count < found.queries else "queries"
+        yield Note(f"{groups.count} {kind} are too few to say much about other {kind}.", grave=True)
+    if found.study.groups_at_launch:
+        yield Note(
+            f"The groups were changed after launch, from {found.study.groups_at_launch:,} to "
+            f"{groups.count:,}. Any early stop rested on those at launch.",
+            grave=True,
+        )
+    if alike := unexplained_namesakes(evidence.votes["query"], evidence.query_tables, groups):
+        yield Note(
+            f"Queries such as {some(alike.example, most=3)} count as independent. If they are seeds of one "
+            "prompt or crops of one photo, the results are too sure: name their groups in a column 'group'.",
+            grave=True,
+        )

@@ -104,6 +104,11 @@ def queries(number: int) -> str:
     return counted(int(number), "query", "queries")
 
 
+def sample(number: int, groups: int) -> str:
+    """Write a number of queries, with that of their groups if they are in fewer."""
+    return queries(number) + (f" in {counted(int(groups), 'group')}" if 0 < groups < number else "")
+
+
 def listed(names: Iterable[object], *, most: int = 4) -> str:
     """Join names as a sentence would, and count those past the first few."""
     words = [str(name) for name in names]

@@ -42,9 +42,11 @@ def _counts(found: Findings, methods: int) -> list[str]:
     counts = [counted(found.votes, "vote")]
     if found.workers:
         counts.append(counted(found.workers, "worker"))
-    counts.append(numbers.queries(found.queries))
+    counts.append(numbers.sample(found.queries, found.groups))
     if methods:
         counts.append(counted(methods, "method"))
+    if criteria := found.evidence.criteria:
+        counts.append(counted(len(criteria), "criterion", "criteria"))
     return counts
 
 
@@ -76,6 +78,8 @@ def page(found: Findings, contents: Contents, drawn: Mapping[ReportFigure, Drawn
         summary=summary,
         lead_figure=next((figure for figure in drawn if figure.name == summary.figure), None),
         drawn=drawn,
+        file_names=contents.table_names,
+        anchors=contents.anchors,
         scored=list(dict.fromkeys(name for card in contents.cards for name in card.scores)),
         pictures=list(pictures.values()),
         picture_numbers={item: number for number, item in enumerate(pictures)},

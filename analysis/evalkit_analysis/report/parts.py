@@ -1,8 +1,9 @@
 """What a section of the report is made of."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from evalkit_analysis.report.sentences import Statement
 from evalkit_analysis.report.tables import ReportTable
 
 PLOTTED_ROWS = 20
+_Part = TypeVar("_Part")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +25,14 @@ class ReportFigure:
     wide: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Section:
     """One question, the terms that it needs, and its answers.
 
     Attributes
     ----------
     link
-        A word or two for the menu.
+        A word or two for the menu, or none to stay out of it.
     tag
         The papers' name for the question.
     statements
@@ -92,3 +94,16 @@ def in_natural_order(rows: pd.DataFrame) -> pd.DataFrame:
     """Sort rows by their query, and otherwise leave their order."""
     place = {query: at for at, query in enumerate(sorted(rows["query"].unique(), key=natural_key))}
     return rows.sort_values("query", key=lambda queries: queries.map(place), kind="stable")
+
+
+def safe_names(wanted: Mapping[_Part, str], reserved: Collection[str] = ()) -> dict[_Part, str]:
+    """Give each part its own name, safe in a link and on any file system whatever users wrote."""
+    names: dict[_Part, str] = {}
+    for part, words in wanted.items():
+        stem = name = re.sub(r"[^a-z0-9_]+", "-", words.lower())[:80].strip("-") or "part"
+        number = 1
+        while name in reserved or name in names.values():
+            number += 1
+            name = f"{stem}-{number}"
+        names[part] = name
+    return names

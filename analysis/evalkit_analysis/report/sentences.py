@@ -67,4 +67,13 @@ def worth_wording(tests: pd.DataFrame) -> pd.DataFrame:
 
 def over(row: Row) -> str:
     """Open a sentence with the queries that a row's test rests on."""
-    return "In the one query" if row["queries"] == 1 else f"Over {numbers.queries(row['queries'])}"
+    return (
+        "In the one query"
+        if row["queries"] == 1
+        else f"Over {numbers.sample(row['queries'], row.get('groups', 0))}"
+    )
+
+
+def on(criterion: str) -> str:
+    """Lead a clause with the criterion that it is about, if there is one."""
+    return f"on {criterion}, " if criterion else ""

@@ -29,7 +29,7 @@ Cell = str | Marked
 Columns = dict[str, Iterable[Cell]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ReportTable:
     """A table of text.
 
@@ -125,9 +125,15 @@ def pair_columns(pairs: pd.DataFrame, effect: str, quantity: numbers.Quantity) -
     return {"Ahead": rows["method"], "Behind": rows["baseline"], **verdict_columns(rows, effect, quantity)}
 
 
+def label_columns(rows: pd.DataFrame) -> Columns:
+    """Show each row's criterion and category, where the rows have them."""
+    return {name.capitalize(): rows[name] for name in ("criterion", "category") if name in rows}
+
+
 def tested_names(rows: pd.DataFrame) -> pd.Series:
     """Name the method, or the pair, that each row tests."""
-    return rows["method"].where(rows["baseline"] == "", rows["method"] + " vs " + rows["baseline"])
+    names = rows["method"].where(rows["baseline"] == "", rows["method"] + " vs " + rows["baseline"])
+    return names + " on " + rows["criterion"] if "criterion" in rows else names
 
 
 def means_table(curves: pd.DataFrame) -> ReportTable:

@@ -46,11 +46,15 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
     def _infer(
         evidence: Evidence, settings: AnalysisSettings, progress: Progress, each_query: bool
     ) -> Inference:
-        return _as_inference(preference_table(evidence, contests_of(evidence.votes), settings.baseline))
+        return _as_inference(preference_table(evidence, contests_of(evidence), settings.baseline))
 
     @staticmethod
     def _establish(evidence: Evidence, settings: AnalysisSettings, progress: Progress) -> Truth:
-        few = not evidence.study and 1 < evidence.votes["query"].nunique() <= _RANKED_QUERIES
+        few = (
+            not evidence.study
+            and len(evidence.criteria) < 2
+            and 1 < evidence.votes["query"].nunique() <= _RANKED_QUERIES
+        )
         if few:
             ranked = replace(evidence, votes=as_text(evidence.votes), rankings=None)
         else:
@@ -60,6 +64,11 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
     @cached_property
     def inference(self) -> Inference:
         return _as_inference(self.preference)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        secondary = {"categories": self.categories, "category_shares": self.category_shares}
+        return super().tables | {name: table for name, table in secondary.items() if len(table)}
 
     def _summary(self) -> Summary:
         claims = answer(self)
@@ -78,7 +87,9 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
 
 
 def _advised(rows: pd.DataFrame) -> pd.DataFrame:
-    few = (rows["verdict"] == NOT_SIGNIFICANT) & rows["queries"].between(2, TOO_FEW_QUERIES - 1)
+    few = (rows["verdict"] == NOT_SIGNIFICANT) & rows.get("groups", rows["queries"]).between(
+        2, TOO_FEW_QUERIES - 1
+    )
     return rows.assign(note=rows["note"].mask(few, ADD_QUERIES))
 
 
@@ -86,5 +97,5 @@ def _as_inference(preference: pd.DataFrame) -> Inference:
     """Repeat the preference table in the columns of ``overall`` and ``across``."""
     rows = as_hypothesis(_advised(preference)).assign(top=0, queries_for=0, queries_against=0)
     sentences = pd.array([str(pair_in_full(row)) for row in rows.to_dict("records")], "str")
-    overall = rows[list(COLUMNS["overall"])].assign(sentence=sentences)
-    return Inference(preference=preference, across=rows[list(COLUMNS["across"])], overall=overall)
+    overall, across = (rows.filter(["criterion", *COLUMNS[name], "groups"]) for name in ("overall", "across"))
+    return Inference(preference=preference, across=across, overall=overall.assign(sentence=sentences))

@@ -10,7 +10,7 @@ import pandas as pd
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.pooled.claims import answer
-from evalkit_analysis.pooled.findings import PooledFindings
+from evalkit_analysis.pooled.findings import PooledFindings, on_one_question
 from evalkit_analysis.pooled.inference.run import PooledTests, run_tests
 from evalkit_analysis.pooled.truth.run import Truth, establish
 from evalkit_analysis.report.notes import Note
@@ -41,11 +41,13 @@ class PooledResults(PooledFindings, Results):
     def _infer(
         evidence: Evidence, settings: AnalysisSettings, progress: Progress, each_query: bool
     ) -> Inference:
-        return _with_sentences(run_tests(evidence, settings, progress=progress, each_query=each_query))
+        return _with_sentences(
+            run_tests(on_one_question(evidence), settings, progress=progress, each_query=each_query)
+        )
 
     @staticmethod
     def _establish(evidence: Evidence, settings: AnalysisSettings, progress: Progress) -> Truth:
-        return establish(evidence, settings, progress=progress)
+        return establish(on_one_question(evidence), settings, progress=progress)
 
     @cached_property
     def inference(self) -> Inference:

@@ -59,17 +59,23 @@ class Factor:
 
 
 def sampled_factors(
-    *, query: Indices | None = None, worker: Indices | None = None, image: Indices | None = None
+    *,
+    query: Indices,
+    group: Indices | None = None,
+    worker: Indices | None = None,
+    image: Indices | None = None,
 ) -> tuple[Factor, ...]:
-    """List the factors that these codes give. A single query or worker is no sample, and is left out."""
-    factors = []
-    if query is not None and _varies(query):
-        factors.append(Factor("query", query, of_queries=True))
-    if worker is not None and _varies(worker):
-        factors.append(Factor("worker", worker, of_queries=False))
-    if image is not None and factors and factors[0].of_queries:
-        factors.append(Factor("image", image, of_queries=True))
-    return tuple(factors)
+    """List the factors that these codes give. Groups take the place of the queries that they hold.
+
+    A single query or worker is no sample, and is left out.
+    """
+    sample = (
+        Factor("query", query, of_queries=True) if group is None else Factor("group", group, of_queries=True)
+    )
+    crowd = [Factor("worker", worker, of_queries=False)] if worker is not None and _varies(worker) else []
+    if not _varies(sample.codes):
+        return tuple(crowd)
+    return (sample, *crowd) if image is None else (sample, *crowd, Factor("image", image, of_queries=True))
 
 
 def _varies(codes: Indices) -> bool:
@@ -180,3 +186,12 @@ def cluster_sums(
     sums.data = centred / np.sqrt(np.maximum(1 - leverage, 1e-9))
     concentration = np.bincount(column, leverage**2, size)
     return sums, 1 / np.where(concentration > 0, np.minimum(concentration, 1), 1) - 1
+
+
+def count_distinct(estimate: Indices, codes: Indices, size: int) -> Indices:
+    """Count the different known codes among the votes of each of ``size`` estimates."""
+    known = codes != UNKNOWN
+    seen = csr_array(
+        (np.ones(known.sum()), (estimate[known], codes[known])), (size, codes.max(initial=0) + 1)
+    )
+    return np.asarray(np.diff(seen.indptr), np.intp)

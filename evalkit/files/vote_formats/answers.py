@@ -107,7 +107,7 @@ def _decode(
     used = set(plain[worded.isna()].unique())
     if votes["rows"][named.isna()].sum() > votes["rows"].sum() / 2:
         items = set()  # most answers name neither side of their pair, so the rest do so by chance
-    if not stated and (code := _code(items, used, (*codes, *_CODES))):
+    if not {"left", "right"} & set(stated.values()) and (code := _code(items, used, (*codes, *_CODES))):
         reading = ", ".join(f"{value} as {meaning}" for value, meaning in code.items())
         note = f"Its answers were read with {reading}; --answer VALUE=MEANING says otherwise."
         return worded.fillna(plain.map(code).astype("str")), (note,)

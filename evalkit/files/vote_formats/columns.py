@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from evalkit.files.table import Table
 from evalkit.files.vote_formats.counts import OUTCOMES, by_outcome
+from evalkit.files.vote_formats.labels import LABELS, SHOWN
 from evalkit.files.vote_formats.source import Source, present
 from evalkit_analysis.base.errors import EvalkitError, some, suggestion
 
@@ -34,16 +35,17 @@ NAMES = {
     "excluded": ("excluded",),
 }
 """The roles, and the column names that are taken for each unless the user maps it."""
-PROMPTS = ("prompt_id", "question_id", "prompt", "question", "image")
+PROMPTS = ("prompt_id", "question_id", "prompt", "image", "question")
 """Further names for the query, where the sides are known to be methods."""
+ROLES = (*NAMES, *LABELS, *SHOWN, "ignore")
 
 
 def check_roles(columns: Mapping[str, object]) -> None:
     """Refuse a mapping with a role that does not exist."""
-    for role in columns.keys() - NAMES.keys():
+    for role in columns.keys() - set(ROLES):
         raise EvalkitError(
-            f"{role!r} is not a role for a column.{suggestion(role, NAMES)} "
-            f"Write ROLE=COLUMN, with one of {', '.join(NAMES)}."
+            f"{role!r} is not a role for a column.{suggestion(role, ROLES)} "
+            f"Write ROLE=COLUMN, with one of {', '.join(ROLES)}."
         )
 
 
@@ -74,20 +76,25 @@ def recognise(table: Table, columns: Mapping[str, str]) -> Source:
     if missing := [role for role in needed if role not in roles]:
         raise EvalkitError(_ask(table, missing))
     tallied = "left_wins" in needed
-    optional = ("query", "worker", "seconds", "hit", "excluded", "ties" if tallied else "count")
+    optional = (
+        "query",
+        "worker",
+        "seconds",
+        "hit",
+        "excluded",
+        "ties" if tallied else "count",
+        *LABELS,
+        *SHOWN,
+    )
     if ignored := [role for role in columns if role not in (*needed, *optional)]:
         raise EvalkitError(
             f"{table.path}: --column {ignored[0]} has no use beside {some(needed)}. Leave it out."
         )
     roles = {role: name for role, name in roles.items() if role in (*needed, *optional)}
-    notes = []
-    if "query" not in roles or "worker" not in roles:
-        spare = [name for name in table.columns if name not in {*usual.values(), *taken, "sides_known"}]
-        absent = " or ".join(role for role in ("query", "worker") if role not in roles)
-        if spare and table.headed and not any("#" in name for name in columns.values()):
-            notes.append(f"It has no {absent} column. If {some(spare)} holds one, name it with --column.")
     unsided = table.find("sides_known") and table.text("sides_known").str.lower().isin(["false", "0"]).any()
-    source = Source("a votes table", table, expand(table, roles), sides_known=not unsided, notes=tuple(notes))
+    source = Source(
+        "a votes table", table, expand(table, roles), sides_known=not unsided, also_read=("sides_known",)
+    )
     return by_outcome(source) if tallied else source
 
 
@@ -111,10 +118,11 @@ def _needed(table: Table, roles: Mapping[str, str], columns: Mapping[str, str]) 
 def _ask(table: Table, missing: Sequence[str]) -> str:
     """Word the question of what a table's columns are."""
     if table.headed:
+        several = " For a column of answers to each of several questions, give --criteria NAME,NAME."
         return (
             f"{table.path}: there is no column {some(map(repr, missing))}. Its columns are "
             f"{some(table.columns, most=12)}. Say which is which, as in --column {missing[0]}=NAME "
-            "(or its number, from 1)."
+            f"(or its number, from 1).{several if 'winner' in missing else ''}"
         )
     return (
         f"{table.path}: it is not clear what the columns are. The first row is "

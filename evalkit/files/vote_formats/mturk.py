@@ -51,7 +51,9 @@ def _guess(table: Table, columns: Mapping[str, str]) -> dict[str, str]:
         raise EvalkitError(
             f"{table.path}: this is an MTurk batch file, but it is not clear which columns hold the pairs. "
             f"It has {some([name for name in table.columns if '.' in name], most=12)}. Name them, with # for "
-            "a pair's number: --column left=Input.a# --column right=Input.b# --column winner=Answer.q#."
+            "a pair's number: --column left=Input.a# --column right=Input.b# --column winner=Answer.pick#. "
+            "If the answers are to several questions on one pair, give --criteria Answer.NAME,Answer.NAME in "
+            "place of the winner."
         )
     guess = guesses[0]
     others = {name: run for name, run in inputs.items() if name not in guess.values() and _QUERY.search(name)}
@@ -75,4 +77,6 @@ def recognise(table: Table, columns: Mapping[str, str]) -> Source | None:
     slots = expand(table, {**roles, **pairs, **columns})
     found = ", ".join(f"{role} from {name}" for role, name in pairs.items())
     notes = (f"It gives {found}.",) if found else ()
-    return Source("an MTurk batch file", table, slots, codes=(_SCALE,), notes=notes)
+    return Source(
+        "an MTurk batch file", table, slots, codes=(_SCALE,), notes=notes, also_read=("AssignmentStatus",)
+    )

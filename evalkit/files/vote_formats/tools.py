@@ -36,19 +36,31 @@ def salmon(table: Table) -> Source | None:
                 f"{len(chosen):,} of its pairs were chosen adaptively ({some(chosen.unique())}), so a share "
                 "of consistent votes is not comparable to a balanced study's.",
             )
-    return Source("a Salmon export", table, [slot], notes=notes)
+    return Source(
+        "a Salmon export",
+        table,
+        [slot],
+        notes=notes,
+        also_read=("winner", "winner_filename", "sampler", "alg_ident"),
+    )
 
 
 def pwcmp(table: Table) -> Source | None:
-    """A pwcmp file: a scene is a query, and so is each criterion that it was judged by."""
+    """A pwcmp file: a scene is a query."""
     slot = present(table, left="condition_A", right="condition_B", winner="is_A_selected")
     if len(slot) < 3:
         return None
     slot |= present(table, query="scene", worker="observer")
-    if table.find("criterion") and (criteria := table.text("criterion", gaps=True).str.lower()).nunique() > 1:
-        scenes = table.text("scene") + ": " if "query" in slot else ""
-        table, slot["query"] = with_columns(table, scene_criterion=scenes + criteria), "scene_criterion"
-    return Source("a pwcmp file", table, [slot], _FIRST_WON)
+    # Such a file names its criterion even where it has only one.
+    lone = table.find("criterion") and table.text("criterion", gaps=True).str.lower().nunique() == 1
+    return Source(
+        "a pwcmp file",
+        table,
+        [slot],
+        _FIRST_WON,
+        also_read=("criterion",) if lone else (),
+        known=("session_id",),
+    )
 
 
 def sureal(table: Table) -> Source | None:

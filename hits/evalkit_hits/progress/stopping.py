@@ -44,7 +44,13 @@ def stop_decided(store: Store, study: Launched) -> None:
 
 
 def _decided(store: Store, study: Launched, planned_hits: int, baseline: str | None) -> set[frozenset[str]]:
+    from evalkit_analysis.evidence import Evidence, StudyFacts
     from evalkit_analysis.head_to_head.stopping import decided_pairs
-    from evalkit_hits.progress.vote_table import vote_table
+    from evalkit_hits.progress.vote_table import query_table, vote_table
 
-    return decided_pairs(vote_table(store, study, "counted"), planned_hits=planned_hits, baseline=baseline)
+    hashes = document(store, study.id, "images") or {}
+    facts = StudyFacts(
+        study.name, study.design.procedure.task, planned_hits=planned_hits, image_hashes=hashes
+    )
+    evidence = Evidence(vote_table(store, study, "counted"), queries=query_table(study.design), study=facts)
+    return decided_pairs(evidence, baseline)

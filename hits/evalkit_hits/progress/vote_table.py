@@ -1,4 +1,4 @@
-"""A study's votes as the table that an analysis takes."""
+"""A study's votes and queries as the tables that an analysis takes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,11 +8,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from evalkit_hits.design import Design
 from evalkit_hits.records import AssignmentState, Launched
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.reading import ITEM_COLUMNS, VOTE_COLUMNS, vote_rows
 from evalkit_hits.tasks.head_to_head import HeadToHead
 
+LABELS = ("group", "category")
 _NUMBERS = {"seconds": pa.float64(), "hit": pa.int64()}
 
 
@@ -26,6 +28,13 @@ def vote_table(store: Store, study: Launched, state: AssignmentState) -> pd.Data
         return _as_table(vote_rows(store, study.id, state), VOTE_COLUMNS)
     votes = _as_table(vote_rows(store, study.id, state, items=True), (*VOTE_COLUMNS, *ITEM_COLUMNS))
     return with_automatic(task, votes) if state == "counted" else votes.assign(automatic=False)
+
+
+def query_table(design: Design) -> pd.DataFrame:
+    """Return what each query shows, with its group and its categories if any query has one."""
+    rows = [(query.name, query.target, query.text, query.group, query.category) for query in design.queries]
+    table = pd.DataFrame(rows, columns=["query", "target", "text", *LABELS], dtype="str")
+    return table.drop(columns=[name for name in LABELS if table[name].eq("").all()])
 
 
 def with_automatic(task: HeadToHead, votes: pd.DataFrame) -> pd.DataFrame:

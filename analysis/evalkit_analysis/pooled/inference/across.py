@@ -1,11 +1,15 @@
 """One mean and one test over queries, which are themselves a sample."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
+from evalkit_analysis.base.arrays import Indices
 from evalkit_analysis.statistics.intervals import student_t
 
 _NO_SPREAD = 1e-20
@@ -13,13 +17,25 @@ _NO_SPREAD = 1e-20
 
 @dataclass(frozen=True)
 class Mean:
-    """A mean over queries with its 95% interval and two-sided p-value."""
+    """A mean over queries with its 95% interval and two-sided p-value.
+
+    Where queries are in ``groups``, it is the mean of the groups' means. Otherwise that number is 0.
+    """
 
     effect: float
     low: float
     high: float
     p: float
     queries: int
+    groups: int = 0
+
+    @property
+    def sample_size(self) -> int:
+        return self.groups or self.queries
+
+    def over_groups_of(self, queries: int) -> "Mean":
+        """Record that the values behind this mean were those of groups, which hold so many queries."""
+        return replace(self, queries=queries, groups=self.queries)
 
 
 def mean_over_queries(
@@ -75,6 +91,18 @@ def _sign_test(value: float, count: int, null: float, bounds: tuple[float, float
     least_share = 0.025 ** (1 / count)
     nearest = null + (2 * least_share - 1) * (value - null)
     return Mean(value, min(value, nearest), max(value, nearest), p, count)
+
+
+def group_means(groups: Indices) -> csr_array:
+    """Return the matrix, (groups, queries), that averages the queries of each group."""
+    group, sizes = np.unique(groups, return_inverse=True, return_counts=True)[1:]
+    return csr_array((1 / sizes[group], (group, np.arange(len(group)))))
+
+
+def with_group_counts(table: pd.DataFrame, means: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """Give a table of means, each a `Mean` as a dict, a column ``groups`` if its queries are in groups."""
+    counts = [mean["groups"] for mean in means]
+    return table.assign(groups=counts) if any(counts) else table
 
 
 def effective_count(parts: NDArray[np.floating[Any]]) -> NDArray[np.float64]:

@@ -60,13 +60,14 @@ def measure(
     effects: dict[tuple[str, str, str], list[QueryEffect]] = defaultdict(list)
     workers: dict[str, int] = {}
     images: dict[str, int] = {}
-    pool_sizes = []
+    pool_sizes, group_of = [], evidence.groups.of_query
     for query, votes, scores in each_query(evidence, rankings, methods, progress):
         worker_codes, image_codes = _codes(votes.workers, workers), _codes(votes.items, images)
+        group = None if group_of is None else group_of.get(query)
         pool_sizes.append(len(votes.items))
         for rows in query_rows(votes, scores, pairs, pickers, settings, candidates=candidates.get(query)):
             families[rows.hypothesis].append((query, rows))
-            effect = QueryEffect(rows.effect, rows.voted, worker_codes, image_codes, rows.guard)
+            effect = QueryEffect(rows.effect, rows.voted, worker_codes, image_codes, rows.guard, group)
             effects[rows.hypothesis, rows.method, rows.baseline].append(effect)
     return Measured(families, dict(effects), pickers, pool_sizes)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.pooled.inference.across import with_group_counts
 from evalkit_analysis.pooled.inference.measure import Measured, measure
 from evalkit_analysis.pooled.inference.pickers import Pickers
 from evalkit_analysis.pooled.inference.rings import ring_tops, tops_within
@@ -75,7 +76,7 @@ def run_tests(
     across = list(_across_rows(measured, tables, tops))
     return PooledTests(
         **tables,
-        across=table("across", across),
+        across=with_group_counts(table("across", across), across),
         overall=_overall([row for row in across if row["top"] == tops[-1]], alpha_spent),
         draws=(min(draws, default=0), max(draws, default=0)),
         pickers=measured.pickers,
@@ -133,9 +134,13 @@ def _overall(rows: Sequence[dict[str, Any]], alpha_spent: float) -> pd.DataFrame
         )
         for at, row in enumerate(family):
             row |= {key: column[at] for key, column in judged.items()}
-            if row["verdict"] == NOT_SIGNIFICANT and 1 < row["queries"] < TOO_FEW_QUERIES:
+            if (
+                row["verdict"] == NOT_SIGNIFICANT
+                and row["queries"] > 1
+                and (row["groups"] or row["queries"]) < TOO_FEW_QUERIES
+            ):
                 row["note"] = ADD_QUERIES
             apart = not row["low"] <= no_effect(hypothesis) <= row["high"]
             if p[at] > ONE_STAR and apart and not row["withheld"]:
                 row["note"] = TILT_NOTE if row["queries"] > 1 else row["note"]
-    return table("overall", rows)
+    return with_group_counts(table("overall", rows), rows)

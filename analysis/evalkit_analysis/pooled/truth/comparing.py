@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from evalkit_analysis.base.tables import stack
+from evalkit_analysis.pooled.inference.across import with_group_counts
 from evalkit_analysis.pooled.truth.evaluation import NOT_RANKED, Evaluation
 from evalkit_analysis.pooled.truth.significance import compare_ndcg
 from evalkit_analysis.statistics.verdicts import NO_VERDICT, judge, method_pairs
@@ -32,13 +33,13 @@ _COMPARISONS = {
 def mean_curves(found: Evaluation) -> pd.DataFrame:
     """Average NDCG over queries. The interval of a single query is its own, where the table has one."""
     table, judged = found.table, _mean_judged(found)
-    means = table.groupby(["method", "k"])[["ndcg", "random"]].mean().reset_index()
+    means = found.means(table, ["method", "k"], ["ndcg", "random"]).reset_index()
     parts = []
     for row in means.to_dict("records"):
         mean = compare_ndcg(found.runs[row["method"]], None, row["k"])
         share = judged.get((row["method"], row["k"]), 0.0)
         parts.append(asdict(mean) | {str(name): value for name, value in row.items()} | {"judged": share})
-    curves = stack(parts, _CURVES)
+    curves = with_group_counts(stack(parts, _CURVES), parts)
     if table["query"].nunique() == 1 and "low" in table:
         return curves.assign(low=table["low"].to_numpy(), high=table["high"].to_numpy())
     return curves
@@ -75,8 +76,8 @@ def compare(
             mean = compare_ndcg(found.runs[method], found.runs[other], k)
             shares = [judged.get((name, k), 1.0) for name in (method, other)]
             note = objection
-            if mean.queries < 2:
-                note = "A comparison needs at least two queries."
+            if mean.sample_size < 2:
+                note = f"A comparison needs at least two {'groups' if mean.groups else 'queries'}."
             elif not neutral and min(shares) < 1:
                 note = (
                     f"{shares[0]:.1%} of the top {k} of {method} and {shares[1]:.1%} "
@@ -88,4 +89,4 @@ def compare(
     notes = table.pop("note")
     withheld = notes.mask(notes != "", NO_VERDICT).tolist()
     verdicts = judge(table["p"], table["difference"], withheld=withheld, alpha_spent=alpha_spent)
-    return table.assign(**verdicts, note=notes)
+    return with_group_counts(table.assign(**verdicts, note=notes), parts)

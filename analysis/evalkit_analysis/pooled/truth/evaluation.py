@@ -11,7 +11,7 @@ from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.tables import stack
 from evalkit_analysis.ndcg import gains, graded, ideal_dcg, normalised, random_ndcg
-from evalkit_analysis.pooled.truth.crowd_columns import OF_ROUNDS, from_votes
+from evalkit_analysis.pooled.truth.crowd_columns import OF_ROUNDS, from_votes, groups_in
 from evalkit_analysis.pooled.truth.jackknife import replicate_scores
 from evalkit_analysis.pooled.truth.ranked_lists import Rankings
 from evalkit_analysis.pooled.truth.significance import ScoredRun, joined
@@ -42,6 +42,14 @@ class Evaluation:
     table: pd.DataFrame
     runs: dict[str, ScoredRun]
     gaps: list[Gap]
+    groups: pd.Series | None = None
+    """Each query's group, if they are in groups."""
+
+    def means(self, table: pd.DataFrame, by: list[str], columns: list[str]) -> pd.DataFrame:
+        """Average some columns of a table with these queries, in which a group counts once."""
+        if self.groups is not None:
+            table = table.groupby([*by, table["query"].map(self.groups)])[columns].mean().reset_index(by)
+        return table.groupby(by)[columns].mean()
 
 
 def evaluate_rankings(
@@ -95,7 +103,10 @@ def evaluate_rankings(
     table = stack(
         parts, {"query": str, "method": str, "k": int, "ndcg": float, "judged": float, "random": float}
     )
-    return Evaluation(table, {method: joined(each) for method, each in runs.items()}, gaps)
+    scored = table["query"].unique().tolist()
+    groups = groups_in(truth, scored)
+    of_query = None if groups is None else pd.Series(groups, scored)
+    return Evaluation(table, {method: joined(each, groups) for method, each in runs.items()}, gaps, of_query)
 
 
 def _why_undefined(rows: pd.DataFrame, gain: Floats) -> str:

@@ -17,8 +17,9 @@ from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.ndcg import gains, ideal_dcg, normalised
 from evalkit_analysis.pooled.inference.across import Mean
 from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS, compare, mean_curves
+from evalkit_analysis.pooled.truth.crowd_columns import with_query_groups
 from evalkit_analysis.pooled.truth.crowd_ranking import CrowdRanking, rank_by_votes
-from evalkit_analysis.pooled.truth.evaluation import Gap, evaluate_rankings
+from evalkit_analysis.pooled.truth.evaluation import Evaluation, Gap, evaluate_rankings
 from evalkit_analysis.pooled.truth.jackknife import rank_columns, worker_groups
 from evalkit_analysis.pooled.truth.ranked_lists import RankedList, Rankings
 from evalkit_analysis.pooled.truth.resample import half_width
@@ -102,6 +103,7 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
     truth, reliability, precision, regularised = _by_query(evidence, settings, lists, adaptive, progress)
     if evidence.pools is not None and "round" in evidence.pools:
         truth = truth.merge(evidence.pools[["query", "item", "round"]], how="left")
+    truth = with_query_groups(truth, evidence.groups)
     candidates = study.candidates if study else {}
     among = candidates if pool_from == () else None
     human = evaluate_rankings(truth, lists, ks, cutoff=settings.cutoff, candidates=among)
@@ -111,7 +113,7 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
     comparisons = compare(
         human, depths, baseline=settings.baseline, pool_from=pool_from, alpha_spent=alpha_spent
     )
-    curves, guides = mean_curves(human), _guides(human.table)
+    curves, guides = mean_curves(human), _guides(human)
 
     text = stack([], _SCORES) if evidence.text_truth is None else evidence.text_truth
     text = text[["query", "item", "score"]]
@@ -121,7 +123,7 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
     by_text = partial(evaluate_rankings, rankings=lists, ks=ks, cutoff=settings.cutoff, candidates=candidates)
     # Both truths' curves are over the same queries, so that they can be drawn side by side.
     voted = text["query"].isin(human.table["query"].unique())
-    captions = by_text(text[voted])
+    captions = by_text(with_query_groups(text[voted], evidence.groups))
     ndcg_text = (captions if voted.all() else by_text(text)).table
     return Truth(
         ground_truth=truth,
@@ -129,7 +131,7 @@ def establish(evidence: Evidence, settings: AnalysisSettings, *, progress: Progr
         ndcg=human.table,
         ndcg_text=ndcg_text.drop(columns="judged"),
         curves=_by_truth({"human": curves, "text": mean_curves(captions)}),
-        guides=_by_truth({"human": guides, "text": _guides(captions.table)}),
+        guides=_by_truth({"human": guides, "text": _guides(captions)}),
         comparisons=comparisons,
         text_matrix=matrix,
         text_agreement=agreement,
@@ -154,8 +156,10 @@ def ranks_and_means(evidence: Evidence, settings: AnalysisSettings) -> tuple[pd.
         return truth, pd.Series(dtype=float)
     lists, k = Rankings(evidence.rankings, _targets(evidence.queries)), min(HEADLINE, settings.cutoff)
     more_than_two = truth[truth.groupby("query")["item"].transform("size") > 2]
-    ndcg = evaluate_rankings(more_than_two, lists, [k], cutoff=settings.cutoff).table
-    return truth, ndcg.groupby("method")["ndcg"].mean()
+    found = evaluate_rankings(
+        with_query_groups(more_than_two, evidence.groups), lists, [k], cutoff=settings.cutoff
+    )
+    return truth, found.means(found.table, ["method"], ["ndcg"])["ndcg"]
 
 
 def _resamples(evidence: Evidence, asked: int) -> int:
@@ -211,9 +215,9 @@ def _with_intervals(ndcg: pd.DataFrame, precision: pd.DataFrame) -> pd.DataFrame
     return table[["query", "method", "k", "ndcg", "low", "high", "judged", "random", "ceiling"]]
 
 
-def _guides(ndcg: pd.DataFrame) -> pd.DataFrame:
+def _guides(found: Evaluation) -> pd.DataFrame:
     names = {"random": "random", "ceiling": "human ceiling"}
-    means = ndcg.groupby("k")[[name for name in names if name in ndcg]].mean()
+    means = found.means(found.table, ["k"], [name for name in names if name in found.table])
     parts = [{"method": names[str(name)], "k": means.index, "ndcg": mean} for name, mean in means.items()]
     return stack(parts, {"method": str, "k": int, "ndcg": float})
 

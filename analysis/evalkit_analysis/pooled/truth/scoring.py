@@ -69,6 +69,7 @@ def score_rankings(
         ``query``, ``item``, and the first that it has of ``gain`` (used as it is), ``relevance`` (gain is
         2^relevance − 1) and ``score`` (high is close; graded down to rank ``cutoff``). Optionally ``group``.
         The whole table that `establish` made lets intervals and verdicts allow for the workers.
+        Queries with the same ``query_group`` count once.
     rankings
         ``query``, ``method``, ``item``, ``score``. Items that the truth lacks count as irrelevant.
     targets
@@ -90,7 +91,7 @@ def score_rankings(
         )
     found = evaluate_rankings(truth, lists, ks, cutoff=cutoff)
     ndcg = with_ranges(found.table, truth, lists, cutoff=cutoff)
-    ranges = ndcg.groupby(["method", "k"])[["at_least", "at_most"]].mean()
+    ranges = found.means(ndcg, ["method", "k"], ["at_least", "at_most"])
     curves = mean_curves(found).join(ranges, on=["method", "k"])
     outdated = from_votes(truth) and "workers" not in truth
     comparisons = compare(

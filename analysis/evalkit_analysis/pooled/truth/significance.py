@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from evalkit_analysis.base.arrays import Floats, Indices
 from evalkit_analysis.ndcg import TopRanks, discounts
-from evalkit_analysis.pooled.inference.across import Mean, mean_over_queries
+from evalkit_analysis.pooled.inference.across import Mean, group_means, mean_over_queries
 
 _NEGLIGIBLE = 1e-20
 _MIN_IMAGE_DF = 4
@@ -40,6 +40,8 @@ class ScoredRun:
     round_shifts
         (later rounds, queries, len(ks)): how far NDCG moves when all the items of a round rise by their
         standard errors. None for a truth of one round.
+    groups
+        (queries,) each query's group, if they are in groups.
     """
 
     ks: tuple[int, ...]
@@ -49,6 +51,7 @@ class ScoredRun:
     top: TopRanks
     gain: Floats
     round_shifts: Floats | None = None
+    groups: Indices | None = None
 
     def of_queries(self, queries: Indices) -> "ScoredRun":
         """Keep some of the queries, given in rising order."""
@@ -57,7 +60,10 @@ class ScoredRun:
         top = TopRanks(row, self.top.column[kept], self.top.start[kept], self.top.stop[kept])
         replicates, targets = self.replicates[:, queries], self.targets[queries]
         round_shifts = None if self.round_shifts is None else self.round_shifts[:, queries]
-        return ScoredRun(self.ks, self.ndcg[queries], replicates, targets, top, self.gain[kept], round_shifts)
+        groups = None if self.groups is None else self.groups[queries]
+        return ScoredRun(
+            self.ks, self.ndcg[queries], replicates, targets, top, self.gain[kept], round_shifts, groups
+        )
 
     def mean_round_shifts(self, k: int) -> Floats:
         """Return how far each later round could move the mean NDCG@k."""
@@ -68,7 +74,7 @@ class ScoredRun:
         )
 
 
-def joined(parts: Sequence[ScoredRun]) -> ScoredRun:
+def joined(parts: Sequence[ScoredRun], groups: Indices | None = None) -> ScoredRun:
     """Put one method's results on several sets of queries end to end."""
     offsets = np.cumsum([0, *(len(part.ndcg) for part in parts[:-1])])
     top = TopRanks(
@@ -86,6 +92,7 @@ def joined(parts: Sequence[ScoredRun]) -> ScoredRun:
         top=top,
         gain=np.concatenate([part.gain for part in parts]),
         round_shifts=np.concatenate(round_shifts, axis=1) if round_shifts else None,
+        groups=groups,
     )
 
 
@@ -106,13 +113,19 @@ def compare_ndcg(method: ScoredRun, baseline: ScoredRun | None, k: int) -> Mean:
     ndcg, replicates, by_image = method.ndcg[:, at], method.replicates[..., at], _influence(method, k, images)
     if baseline is None:
         return clustered_mean(
-            ndcg, by_image, replicates, round_shifts=method.mean_round_shifts(k), bounds=(0, 1)
+            ndcg,
+            by_image,
+            replicates,
+            round_shifts=method.mean_round_shifts(k),
+            bounds=(0, 1),
+            groups=method.groups,
         )
     return clustered_mean(
         (ndcg - baseline.ndcg[:, at]).round(12),
         by_image - _influence(baseline, k, images),
         replicates - baseline.replicates[..., at],
         round_shifts=method.mean_round_shifts(k) - baseline.mean_round_shifts(k),
+        groups=method.groups,
     )
 
 
@@ -123,6 +136,7 @@ def clustered_mean(
     *,
     round_shifts: ArrayLike = (),
     bounds: tuple[float, float] = (-1.0, 1.0),
+    groups: Indices | None = None,
 ) -> Mean:
     """Return the mean of one value a query, with its 95% interval and two-sided p-value against zero.
 
@@ -136,8 +150,18 @@ def clustered_mean(
         (groups, queries): the values with each group of workers left out; NaN where none is left.
     round_shifts
         How far the mean moves when the items of each later round rise by their standard errors.
+    groups
+        Each query's group. The queries of one are averaged first, so that it counts once.
     """
-    if len(values) < 2:
+    queries = len(values)
+    if groups is not None and queries:
+        means = group_means(groups)
+        replicates = np.where(np.isnan(replicates), values.mean(), replicates) @ means.T
+        found = clustered_mean(
+            means @ values, means @ by_image, replicates, round_shifts=round_shifts, bounds=bounds
+        )
+        return found.over_groups_of(queries)
+    if queries < 2:
         return mean_over_queries(values, bounds=bounds)
     from_images, image_df = _image_covariance(values, by_image)
     from_workers, worker_df = _worker_covariance(values, replicates)

@@ -11,6 +11,7 @@ from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.tables import stack
 from evalkit_analysis.pooled.inference.across import Mean
 from evalkit_analysis.pooled.inference.monte_carlo import permutations
+from evalkit_analysis.pooled.truth.crowd_columns import groups_in
 from evalkit_analysis.pooled.truth.jackknife import replicate_scores
 from evalkit_analysis.pooled.truth.significance import clustered_mean
 from evalkit_analysis.statistics.verdicts import CONSISTENT, NO_VERDICT, judge
@@ -63,7 +64,12 @@ def against_text(
     tested = tests[tests["verdict"] != NO_VERDICT]
     query_codes, image_codes = (pd.factorize(both[key], sort=True)[0] for key in keys)
     by_image = csr_array((influence, (query_codes, image_codes)), shape=(len(tests), len(both)))
-    mean = clustered_mean(tested["spearman"].to_numpy(float), by_image, replicates[:, tested.index])
+    mean = clustered_mean(
+        tested["spearman"].to_numpy(float),
+        by_image[tested.index.to_numpy()],
+        replicates[:, tested.index],
+        groups=groups_in(truth, tested["query"].tolist()),
+    )
     p = float(tested["p"].iloc[0]) if len(tested) == 1 else min(mean.p / alpha_spent, 1)
     mean = replace(mean, p=p)
     return matrix[["query", "text_rank", "item", "win_share"]], tests, mean

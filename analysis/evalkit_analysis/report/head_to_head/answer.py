@@ -8,8 +8,8 @@ from evalkit_analysis.report import numbers
 from evalkit_analysis.report.sentences import (
     Phrases,
     Statement,
-    claim_of,
     clause_of,
+    on,
     over,
     sentence,
     sureness,
@@ -18,33 +18,90 @@ from evalkit_analysis.report.summary import Worded
 from evalkit_analysis.statistics.looks import MOST_GROWTH
 from evalkit_analysis.statistics.verdicts import COMPARED, NO_VOTES, NOT_SIGNIFICANT, strength_of
 
+BETWEEN_CATEGORIES = ("differs", "no difference")
 _NAMED_RIVALS = 3
 
 
 def worded(found: HeadToHeadFindings, answer: Answer) -> Worded:
     """Word the first screen."""
 
-    def scope(claim: Claim) -> str:
-        if claim.these:
-            return f"on these {found.queries} queries alone, "
-        return "on queries like these, " if found.board.few_queries else ""
+    def word(claim: Claim) -> Statement:
+        if claim.finding in ("best on", "split"):
+            return _over_criteria(found, claim)
+        if claim.finding in BETWEEN_CATEGORIES:
+            return between_categories(claim)
+        scope = "on queries like these, " if found.board.few_queries else ""
+        return statement(claim, f"on these {found.queries:,} queries alone, " if claim.these else scope)
 
-    main, *also = (statement(claim, scope(claim)) for claim in (answer.main, *answer.also))
+    main, *also = map(word, (answer.main, *answer.also))
     figure = "leaderboard" if len(answer.methods) > 2 else "preference"
-    return Worded(
-        main, figure, tuple(also), next_step=_to_settle(answer.unsettled) if answer.unsettled else ""
+    next_step = _to_settle(answer.unsettled) if answer.unsettled else ""
+    return Worded(main, "criteria" if len(found.criteria) > 1 else figure, tuple(also), next_step=next_step)
+
+
+def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
+    criteria, methods = len(found.criteria), found.contests.methods
+    won: dict[str, list[str]] = {}
+    for best in claim.details:
+        won.setdefault(best.method, []).append(best.criterion)
+    figures = "Each criterion has its own verdicts, and all are corrected together."
+    if claim.finding == "split":
+        each = ", but ".join(f"{method} on {numbers.listed(names)}" for method, names in won.items())
+        return Statement(f"It depends on the criterion. People prefer {each}.", figures, claim.strength)
+    if not won:
+        said = f"No method is shown to beat every other on any of the {criteria:,} criteria."
+        return Statement(
+            said if len(methods) > 2 else f"The votes settle none of the {criteria:,} criteria.",
+            figures,
+            claim.strength,
+        )
+    rival = "every other method" if len(methods) > 2 else methods.drop(claim.method)[0]
+    names = won[claim.method]
+    where = (
+        f"each of the {criteria:,} criteria"
+        if len(names) == criteria
+        else f"{len(names):,} of the {criteria:,} criteria: {numbers.listed(names)}"
     )
+    return Statement(f"People prefer {claim.method} to {rival} on {where}.", figures, claim.strength)
+
+
+def between_categories(claim: Claim) -> Statement:
+    """Say whether any lead really differs between categories."""
+    if claim.rows.empty:
+        return Statement("Secondary: no two categories have enough queries to be compared.")
+    if claim.finding == "no difference":
+        return Statement(
+            "Secondary: no lead is shown to differ between categories.",
+            "A verdict in one category and none in another does not show that it does.",
+        )
+    row, count, method = claim.row, len(claim.rows), claim.method
+    rival, elsewhere = "all the others", row["share_elsewhere"]
+    share = row["share"] if claim.against else row["win_share"]
+    if claim.against:
+        (rival,) = claim.against
+        if share < elsewhere:
+            method, rival, share, elsewhere = rival, method, 1 - share, 1 - elsewhere
+    figures = (
+        f"{on(row.get('criterion', ''))}against {rival}, {method} wins {numbers.share(share)} in "
+        f"{row['category']} and {numbers.share(elsewhere)} elsewhere (adjusted "
+        f"{numbers.p_equals(row['difference_p_adjusted'])})"
+    )
+    surest = f" That is the surest of {count:,} such differences." if count > 1 else ""
+    return Statement("Secondary: a lead differs between categories.", sentence(figures) + surest)
 
 
 def statement(claim: Claim, scope: str = "") -> Statement:
     """Word a claim with its details. ``scope`` says for which queries it holds, and leads the sentence."""
     if claim.finding == "baseline":
-        return Statement(f"Against the baseline, {claim.method}: {'; '.join(map(_detail, claim.details))}.")
+        each = "; ".join(map(_detail, claim.details))
+        return Statement(sentence(f"{on(claim.criterion)}against the baseline, {claim.method}: {each}"))
     clause, figures = _clause_and_figures(claim)
     before = [_detail(detail) for detail in claim.details if detail.finding == "wins"]
     after = [_detail(detail) for detail in claim.details if detail.finding != "wins"]
     return Statement(
-        sentence(scope + clause), " ".join(filter(None, [*before, figures, *after])), claim.strength
+        sentence(on(claim.criterion) + scope + clause),
+        " ".join(filter(None, [*before, figures, *after])),
+        claim.strength,
     )
 
 
@@ -115,14 +172,18 @@ def _to_settle(claim: Claim) -> str:
     if not row["votes"]:
         return f"{row['method']} and {row['baseline']} gave the same results, so no votes can part them."
     if row["largest_lead"] >= 0.5:
-        return "Add queries, and spend their votes on the leading methods."
-    ruled_out = (
-        f"Between {row['method']} and {row['baseline']}, a win share above "
-        f"{numbers.share(0.5 + row['largest_lead'])} is ruled out for either."
+        return (
+            f"Add {'groups' if 'groups' in row else 'queries'}, and spend their votes on the leading methods."
+        )
+    ruled_out = sentence(
+        f"{on(claim.criterion)}between {row['method']} and {row['baseline']}, a win share above "
+        f"{numbers.share(0.5 + row['largest_lead'])} is ruled out for either"
     )
     more = counted(row["more_votes"], "more vote")
     if row["more_queries"]:
         more = f"{counted(row['more_queries'], 'more query', 'more queries')} ({row['more_votes']:,} votes)"
+    if row.get("more_groups"):
+        more = f"{counted(row['more_groups'], 'more group')} of queries ({row['more_votes']:,} votes)"
     if row["more_votes"] >= (MOST_GROWTH - 1) * row["votes"]:
         return f"{ruled_out} A lead as small as this one would take over {more} to settle."
     return f"{ruled_out} If the lead is as it looks, about {more} would probably settle it."
@@ -130,14 +191,16 @@ def _to_settle(claim: Claim) -> str:
 
 def pair_in_full(row: Row) -> Statement:
     """Put one row of the preference table into words that can stand alone."""
-    method, baseline = row["method"], row["baseline"]
+    method, baseline, lead = row["method"], row["baseline"], on(row.get("criterion", ""))
     phrases = Phrases(
         f"whether people prefer {method} or {baseline}",
         f"people prefer the results of {method} to those of {baseline}",
         f"people prefer the results of {baseline} to those of {method}",
     )
     if row["verdict"] == NO_VOTES:
-        return Statement(f"No votes bear on {phrases.question}.", strength="withheld")
+        return Statement(sentence(f"{lead}no votes bear on {phrases.question}"), strength="withheld")
     strength = strength_of(row["p_adjusted"], row["verdict"])
     figures = f"{over(row)}, {_wins(for_the_leader(row, 'share', 0.5))}. {row['note']}".strip()
-    return Statement(claim_of(phrases, strength, in_favour=row["share"] > 0.5), figures, strength)
+    return Statement(
+        sentence(lead + clause_of(phrases, strength, in_favour=row["share"] > 0.5)), figures, strength
+    )

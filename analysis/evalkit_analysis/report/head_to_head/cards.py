@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report import numbers
@@ -18,20 +19,38 @@ from evalkit_analysis.report.cards import (
     method_strips,
 )
 from evalkit_analysis.report.parts import Featured
+from evalkit_analysis.report.tables import Marked
 from evalkit_analysis.tally import left_shares
 
 
 def cards(found: Findings, featured: Featured) -> list[Card]:
     """Make the cards."""
     evidence = found.evidence
-    queries = choose_queries(found, min(len(featured.methods), 2 * len(evidence.votes) // found.queries))
+    rows = len(featured.methods) * max(len(evidence.criteria), 1)
+    queries = choose_queries(found, min(rows, 2 * len(evidence.votes) // found.queries))
     listed = first_listed(evidence, queries, list_depth(found, featured, queries))
-    return cards_of(evidence, queries, method_strips(featured, listed, dict(_wins(evidence, queries))))
+    return cards_of(evidence, queries, method_strips(featured, listed, _results(evidence, queries)))
 
 
-def _wins(evidence: Evidence, queries: list[str]) -> Iterator[tuple[Key, Strip]]:
-    """Yield each method's win share in each query."""
+def _results(evidence: Evidence, queries: list[str]) -> dict[Key, Strip]:
+    """Give each method's wins in each query. Those on different criteria are never added up."""
     votes = evidence.votes[evidence.votes["query"].isin(queries)]
+    if len(evidence.criteria) < 2:
+        return {
+            key: Strip(score=won / met, result=f"wins {numbers.count(won)} of {met:,}")
+            for key, won, met in _wins(votes)
+        }
+    results: dict[Key, Strip] = {}
+    for criterion in evidence.criteria:
+        for key, won, met in _wins(of_criterion(votes, criterion)):
+            results.setdefault(key, Strip()).marks[criterion] = [
+                Marked(f"wins {numbers.count(won)} of {met:,}")
+            ]
+    return results
+
+
+def _wins(votes: pd.DataFrame) -> Iterator[tuple[Key, float, int]]:
+    """Yield each method's wins in each query, and its comparisons."""
     left = left_shares(votes)
     sides = [
         pd.DataFrame({"query": votes["query"], "method": votes[side], "won": won})
@@ -43,4 +62,4 @@ def _wins(evidence: Evidence, queries: list[str]) -> Iterator[tuple[Key, Strip]]
     ]
     totals = pd.concat(sides).groupby(["query", "method"], as_index=False).sum()
     for query, method, won, met in totals.to_numpy():
-        yield (query, method), Strip(score=won / met, result=f"wins {numbers.count(won)} of {met:,}")
+        yield (query, method), won, met

@@ -3,9 +3,12 @@
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.report.checks import checks_section
 from evalkit_analysis.report.contents import Contents, sheets
+from evalkit_analysis.report.head_to_head.answer import BETWEEN_CATEGORIES, between_categories
+from evalkit_analysis.report.head_to_head.breakdowns import categories_section
 from evalkit_analysis.report.head_to_head.cards import cards
 from evalkit_analysis.report.head_to_head.methods import methods_paragraph
-from evalkit_analysis.report.head_to_head.sections import paper_section, preference_sections
+from evalkit_analysis.report.head_to_head.paper_section import paper_section
+from evalkit_analysis.report.head_to_head.sections import preference_sections
 from evalkit_analysis.report.metrics_section import forced_choice_section
 from evalkit_analysis.report.parts import Featured
 from evalkit_analysis.report.summary import Summary
@@ -21,9 +24,16 @@ def contents(found: HeadToHeadFindings, summary: Summary, *, all_figures: bool) 
     featured = Featured(summary.methods, summary.figure, all_figures)
     # One query's card would only repeat the answer, unless it has pictures to add.
     made = cards(found, featured) if found.queries > 1 or found.evidence.images else []
+    differences = [
+        between_categories(claim) for claim in summary.claims if claim.finding in BETWEEN_CATEGORIES
+    ]
     return Contents(
         summary,
-        questions=[*preference_sections(found, featured), *forced_choice_section(found, featured)],
+        questions=[
+            *preference_sections(found, featured),
+            *categories_section(found, featured, differences),
+            *forced_choice_section(found, featured),
+        ],
         cards=made,
         about_cards=_ABOUT_CARDS,
         sheets=list(sheets(found, made, featured)),

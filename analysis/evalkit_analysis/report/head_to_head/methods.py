@@ -29,9 +29,16 @@ def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
     factors = listed(factor.name for factor in found.contests.factors)
     variance = f"clustered by {factors}" if factors else "that takes judgments as independent"
     yield f"Methods were scored by Bradley–Terry maximum likelihood, with a sandwich variance {variance}."
-    yield "Ranges of ranks hold jointly at 95%, by Holm's method."
+    several = len(found.criteria) > 1
+    split = ", with the level split among the criteria" if several else ""
+    yield f"Ranges of ranks hold jointly at 95%, by Holm's method{split}."
     yield "Each pair's win share was tested by Wilson's score test at the effective sample size."
-    yield correction("over all pairs tested")
+    yield correction("over all pairs tested" + (" and all criteria together" if several else ""))
+    if len(found.categories):
+        yield (
+            "Results by category were secondary, and corrected among themselves. A share within a category "
+            "was compared with that elsewhere by a t-test with the same clustering."
+        )
     if found.evidence.relative_size is not None:
         yield GUARDED
     if len(found.forced_choice):

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from evalkit_analysis.base.errors import some
+from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.base.wording import counted
+from evalkit_analysis.head_to_head.categories import MOST_CATEGORIES
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.report.notes import Note, about_the_rounds, about_the_sample, about_the_study
 
@@ -18,20 +20,28 @@ def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
     yield from about_the_rounds(found, use)
     yield from about_the_sample(found, tested=True)
     yield from _about_the_leaderboard(found)
+    if (categories := len(found.known_categories)) > MOST_CATEGORIES:
+        yield Note(
+            f"There are {categories:,} categories, and results are broken down by at most {MOST_CATEGORIES}. "
+            "Merge some to see them.",
+            grave=True,
+        )
     yield from map(Note, found.evidence.notes)
 
 
 def _about_the_leaderboard(found: HeadToHeadFindings) -> Iterator[Note]:
-    groups = found.board.leaderboard.groupby("group")["method"]
-    if groups.ngroups > 1:
-        names = some((f"({some(methods)})" for _, methods in groups), most=4)
-        yield Note(
-            f"{groups.ngroups:,} groups of methods never met: {names}. Scores and ranks hold within a group.",
-            grave=True,
-        )
+    for criterion in found.criteria:
+        sets = of_criterion(found.board.leaderboard, criterion).groupby("group")["method"]
+        if sets.ngroups > 1:
+            names = some((f"({some(methods)})" for _, methods in sets), most=4)
+            yield Note(
+                f"{sets.ngroups:,} groups of methods never met{f' on {criterion}' if criterion else ''}: "
+                f"{names}. Scores and ranks hold within a group.",
+                grave=True,
+            )
     matrix = found.board.win_matrix
     contests = matrix[["wins", "ties", "losses"]].sum(axis="columns")
-    if len(found.board.leaderboard) > 2 and contests.median() < _FEW_VOTES:
+    if len(found.contests.methods) > 2 and contests.median() < _FEW_VOTES:
         yield Note(
             f"A typical pair of methods met only {counted(round(contests.median()), 'time')}, which is too "
             "seldom to tell close methods apart.",

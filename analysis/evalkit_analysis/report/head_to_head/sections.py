@@ -1,20 +1,23 @@
 """The sections on methods that met head to head: the leaderboard, and every pair."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
 
+from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.claims import turned
 from evalkit_analysis.figures.intervals import interval_plot
 from evalkit_analysis.figures.labels import labels
-from evalkit_analysis.figures.matrices import win_matrix_plot
-from evalkit_analysis.figures.style import Drawing
+from evalkit_analysis.figures.matrices import share_grid
 from evalkit_analysis.head_to_head.claims import pair_claim
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.leaderboard import Leaderboard, connected, on_these_queries, rescaled
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.head_to_head.answer import statement
+from evalkit_analysis.report.head_to_head.breakdowns import criteria_section
+from evalkit_analysis.report.head_to_head.plots import WIN_SHARE, about_lines, share_plot, with_inner
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent
 from evalkit_analysis.report.sentences import Statement, sentence
 from evalkit_analysis.report.tables import (
@@ -22,57 +25,109 @@ from evalkit_analysis.report.tables import (
     Columns,
     ReportTable,
     interval_cells,
-    p_cells,
     pair_columns,
 )
+from evalkit_analysis.settings import Scale
 from evalkit_analysis.statistics.verdicts import COMPARED, ONE_STAR
 
-_MATRIX_METHODS, _WORDED_PAIRS = 14, 3
+_MATRIX_METHODS, _WORDED_PAIRS, _DRAWN_CRITERIA = 14, 3, 8
 _SCALES = {
     "log": ("Score", 2, "A lead of 1 means winning 73% of comparisons."),
     "elo": ("Elo rating", 0, "A lead of 100 means winning 64% of comparisons."),
     "jod": ("Score in JOD", 2, "A lead of 1 JOD (just-objectionable difference) means winning 75%."),
 }
 """Each scale's name, its decimal places, and what a lead on it means."""
-_WIN_SHARE = "A win share is the part of its comparisons that a method won, with a tie as half."
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """One criterion's results, or all of them where there are no criteria. The surest pair comes first."""
+
+    criterion: str
+    board: Leaderboard
+    pairs: pd.DataFrame
+    scale: Scale
+    featured: Featured
 
 
 def preference_sections(found: HeadToHeadFindings, featured: Featured) -> Iterator[Section]:
-    """Rank the methods, and test each pair."""
+    """Rank the methods, and test each pair. Each of several criteria gets a section."""
     board, pairs = found.board, found.pairs.sort_values(["p_adjusted", "p"], kind="stable")
     explanation = (
-        f"Each comparison set two methods side by side on one query. {_WIN_SHARE} A score (Bradley–Terry) "
+        f"Each comparison set two methods side by side on one query. {WIN_SHARE} A score (Bradley–Terry) "
         f"also allows for how strong the opponents were. {_SCALES[found.settings.scale][2]} "
         "The possible ranks hold for all methods together, at 95%."
     )
     if board.few_queries:
         explanation += (
-            " With so few queries there are two answers. One holds for queries like these. The other is "
-            "surer, but holds for these queries alone."
+            f" With so few {'groups' if found.groups < found.queries else 'queries'} there are two answers. "
+            "One holds for queries like these. The other is surer, but holds for these queries alone."
         )
-    title, tables = "Which method do people prefer?", [_leaderboard_table(found, board)]
+    if len(found.criteria) == 1:
+        yield from _sections(_Shown("", board, pairs, found.settings.scale, featured), explanation)
+        return
+    yield criteria_section(found, featured, explanation)
+    for number, criterion in enumerate(found.criteria, 1):
+        own = replace(
+            board,
+            leaderboard=of_criterion(board.leaderboard, criterion),
+            win_matrix=of_criterion(board.win_matrix, criterion),
+        )
+        shown = _Shown(criterion, own, of_criterion(pairs, criterion), found.settings.scale, featured)
+        yield _criterion_section(shown, drawn=featured.everything or number <= _DRAWN_CRITERIA)
+
+
+def _sections(shown: _Shown, explanation: str) -> Iterator[Section]:
+    board, pairs = shown.board, shown.pairs
+    title, tables = "Which method do people prefer?", [_leaderboard_table(shown)]
     if len(board.leaderboard) == 2:
         tables.insert(0, _preference_table(pairs, board))
         yield Section("Preference", title, "", explanation, (), [_two_methods_figure(pairs, board)], tables)
         return
-    yield Section(
-        "Leaderboard", title, "", explanation, (), [_leaderboard_figure(found, board, featured)], tables
-    )
-
+    yield Section("Leaderboard", title, "", explanation, (), [_leaderboard_figure(shown)], tables)
     methods = connected(board.leaderboard)["method"].tolist()
-    shown = methods if featured.everything else methods[:_MATRIX_METHODS]
-    caption = "The win share of the row against the column. Blue is a win for the row, orange a loss."
-    caption += f" These are the first {len(shown)} methods." if len(shown) < len(methods) else ""
-    matrix = ReportFigure("win_matrix", caption, partial(win_matrix_plot, board.win_matrix, shown))
     yield Section(
         "Pairs",
         "Which pairs of methods differ?",
         "",
         "A pair's verdict uses only the votes between those two, so it needs more votes than a ranking does.",
         _pair_statements(pairs, board),
-        [matrix, *_leader_figure(pairs, methods, featured)],
+        [_matrix_figure(shown, methods), *_leader_figure(pairs, methods, shown.featured)],
         [_preference_table(pairs, board), _matrix_table(board, methods)],
     )
+
+
+def _criterion_section(shown: _Shown, *, drawn: bool) -> Section:
+    board, pairs, criterion = shown.board, shown.pairs, shown.criterion
+    figures, tables = [], [_leaderboard_table(shown), _preference_table(pairs, board)]
+    if len(board.leaderboard) > 2:
+        tables.append(_matrix_table(board, connected(board.leaderboard)["method"].tolist()))
+        figures = [_leaderboard_figure(shown)] if drawn else []
+    return Section(
+        "",
+        f"Which method do people prefer on {criterion}?",
+        "",
+        "",
+        _pair_statements(pairs, board),
+        [replace(figure, name=f"{figure.name}-{criterion}") for figure in figures],
+        [
+            replace(table, name=f"{table.name}-{criterion}", caption=f"{criterion}: {table.caption}")
+            for table in tables
+        ],
+    )
+
+
+def _matrix_figure(shown: _Shown, methods: list[str]) -> ReportFigure:
+    drawn = methods if shown.featured.everything else methods[:_MATRIX_METHODS]
+    caption = "The win share of the row against the column. Blue is a win for the row, orange a loss."
+    caption += f" These are the first {len(drawn)} methods." if len(drawn) < len(methods) else ""
+    draw = partial(share_grid, _matrix(shown.board, drawn), title="Win share, row against column")
+    return ReportFigure("win_matrix", caption, draw)
+
+
+def _matrix(board: Leaderboard, methods: list[str]) -> pd.DataFrame:
+    shares = board.win_matrix.pivot(index="method", columns="opponent", values="share")
+    return shares.reindex(index=methods, columns=methods)
 
 
 def _pair_statements(pairs: pd.DataFrame, board: Leaderboard) -> list[Statement]:
@@ -100,52 +155,39 @@ def _worded(pairs: pd.DataFrame, scope: str) -> list[Statement]:
     return [statement(pair_claim(pairs[at : at + 1]), scope) for at in range(len(pairs))]
 
 
-def _scaled(found: HeadToHeadFindings, ranking: pd.DataFrame) -> pd.DataFrame:
+def _scaled(scale: Scale, ranking: pd.DataFrame) -> pd.DataFrame:
     columns = ("score", "low", "high", "these_low", "these_high")
-    return ranking.assign(
-        **{name: rescaled(ranking[name].to_numpy(), found.settings.scale) for name in columns}
-    )
+    return ranking.assign(**{name: rescaled(ranking[name].to_numpy(), scale) for name in columns})
 
 
 def _ranks(ranking: pd.DataFrame) -> list[str]:
     return list(map(numbers.span, ranking["rank_low"], ranking["rank_high"]))
 
 
-def _with_inner(rows: pd.DataFrame, board: Leaderboard) -> pd.DataFrame:
-    return (
-        rows.assign(inner_low=rows["these_low"], inner_high=rows["these_high"]) if board.few_queries else rows
-    )
-
-
-def _lines(board: Leaderboard) -> str:
-    if board.few_queries:
-        return "Thin lines are 95% intervals for queries like these, and thick ones for these queries alone."
-    return "Lines are 95% intervals."
-
-
-def _leaderboard_figure(found: HeadToHeadFindings, board: Leaderboard, featured: Featured) -> ReportFigure:
+def _leaderboard_figure(shown: _Shown) -> ReportFigure:
+    board = shown.board
     ranking = connected(board.leaderboard)
-    rows = _scaled(found, featured.plotted(ranking))
+    rows = _scaled(shown.scale, shown.featured.plotted(ranking))
     rows = rows.assign(name=rows["method"], value=rows["score"], text=_ranks(rows))
-    name, _, meaning = _SCALES[found.settings.scale]
+    name, _, meaning = _SCALES[shown.scale]
     draw = partial(
         interval_plot,
-        _with_inner(rows, board),
-        title="Scores and possible ranks",
+        with_inner(rows, board),
+        title=labels([shown.criterion], 30)[0] if shown.criterion else "Scores and possible ranks",
         axis=f"{name}; higher is better",
         guides={},
     )
     scope = " on queries like these" if board.few_queries else ""
-    caption = f"{_lines(board)} On the right are the ranks that each could have{scope}. {meaning}"
+    caption = f"{about_lines(board)} On the right are the ranks that each could have{scope}. {meaning}"
     return ReportFigure("leaderboard", caption + extent(rows, ranking), draw)
 
 
 def _two_methods_figure(pairs: pd.DataFrame, board: Leaderboard) -> ReportFigure:
     pair = pairs.iloc[0].to_dict()
     rows = pd.DataFrame([pair, turned(pair, "share", 0.5)])
-    rows = _with_inner(rows.sort_values("share", ascending=False, kind="stable"), board)
-    draw = _share_plot(rows.assign(name=rows["method"]), "Which method wins more often")
-    return ReportFigure("preference", f"{_WIN_SHARE} {_lines(board)}", draw)
+    rows = with_inner(rows.sort_values("share", ascending=False, kind="stable"), board)
+    draw = share_plot(rows.assign(name=rows["method"]), "Which method wins more often")
+    return ReportFigure("preference", f"{WIN_SHARE} {about_lines(board)}", draw)
 
 
 def _leader_figure(pairs: pd.DataFrame, methods: list[str], featured: Featured) -> Iterator[ReportFigure]:
@@ -160,19 +202,13 @@ def _leader_figure(pairs: pd.DataFrame, methods: list[str], featured: Featured) 
         f"The win share of {methods[0]} against each opponent, with its 95% interval. "
         f"A verdict asks more than an interval that clears 50%.{extent(shown, rows)}"
     )
-    yield ReportFigure("preference", caption, _share_plot(shown, f"{labels(methods, 18)[0]} against each"))
+    yield ReportFigure("preference", caption, share_plot(shown, f"{labels(methods, 18)[0]} against each"))
 
 
-def _share_plot(rows: pd.DataFrame, title: str) -> Drawing:
-    rows = rows.assign(value=rows["share"], text=rows["share"].map(numbers.share))
-    return partial(
-        interval_plot, rows, title=title, axis="Win share", guides={"no preference": 0.5}, percent=True
-    )
-
-
-def _leaderboard_table(found: HeadToHeadFindings, board: Leaderboard) -> ReportTable:
-    rows = _scaled(found, board.leaderboard.head(MOST_ROWS))
-    name, places, _ = _SCALES[found.settings.scale]
+def _leaderboard_table(shown: _Shown) -> ReportTable:
+    board = shown.board
+    rows = _scaled(shown.scale, board.leaderboard.head(MOST_ROWS))
+    name, places, _ = _SCALES[shown.scale]
     show = partial(numbers.decimal, places=places)
     columns: Columns = {"Method": rows["method"]}
     if rows["group"].max() > 1:
@@ -201,31 +237,8 @@ def _preference_table(pairs: pd.DataFrame, board: Leaderboard) -> ReportTable:
 
 def _matrix_table(board: Leaderboard, methods: list[str]) -> ReportTable:
     shown = methods[:_MATRIX_METHODS]
-    shares = board.win_matrix.pivot(index="method", columns="opponent", values="share")
-    grid = shares.reindex(index=shown, columns=shown).map(numbers.share, na_action="ignore").fillna("–")
+    grid = _matrix(board, shown).map(numbers.share, na_action="ignore").fillna("–")
     columns: Columns = {"Method": [f"{place}. {method}" for place, method in enumerate(shown, 1)]}
     columns |= {str(place): grid[method] for place, method in enumerate(shown, 1)}
     caption = "The win share of each row against each column."
     return ReportTable("win_matrix", caption, columns, total=len(board.leaderboard))
-
-
-def paper_section(found: HeadToHeadFindings) -> Iterator[Section]:
-    """Set the test of the paper that a search study follows beside the one that the verdicts rest on."""
-    if found.study.task != "search" or found.queries < 2:
-        return
-    pairs = found.pairs.sort_values("p_paper", kind="stable")
-    rows = pairs.head(MOST_ROWS)
-    columns: Columns = {
-        "Method": rows["method"],
-        "Against": rows["baseline"],
-        "t": rows["t"].map(numbers.decimal),
-        "Paper's p": rows["p_paper"].map(numbers.p_value),
-        "Adjusted p": p_cells(rows),
-    }
-    yield Section(
-        "Paper's test",
-        "What does the test of Scheirer et al. (2012) say?",
-        "for comparison",
-        "Their paired t-test allows neither for workers nor for many pairs, so no conclusion rests on it.",
-        tables=[ReportTable("paper-tests", "The paper's paired t-test.", columns, names=2, total=len(pairs))],
-    )

@@ -59,7 +59,7 @@ def worded(found: PooledFindings, answer: Answer) -> Worded:
     if answer.unsettled:
         row = answer.unsettled.row
         largest = measure.show_lead(max(abs(row["low"]), abs(row["high"]))) + measure.unit
-        size = numbers.queries(found.queries)
+        size = numbers.sample(found.queries, found.groups)
         next_step = f"With {size}, a true lead of up to {largest} is possible. {_MORE_QUERIES}"
     best = Statement(_best(main), f"{_figures(main, measure)} {measure.meaning}", main.strength)
     by_chance = " ".join(map(_against_chance, answer.also))

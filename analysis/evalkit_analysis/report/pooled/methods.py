@@ -51,6 +51,7 @@ def _pools(results: PooledFindings) -> Iterator[str]:
 def _analysis(results: PooledFindings) -> Iterator[str]:
     found, truth, settings = results.tests, results.truth, results.settings
     several, crowd = results.queries > 1, results.workers > 1
+    unit, units = ("group", "groups") if results.groups < results.queries else ("query", "queries")
     if len(found.rings):
         rule = (
             "at least one of its candidates was" if settings.ring_rule == "either" else "both candidates were"
@@ -68,7 +69,7 @@ def _analysis(results: PooledFindings) -> Iterator[str]:
         if several:
             shared = "workers or images" if crowd else "images"
             yield (
-                "Verdicts across queries came from a t-test on the queries' effects in the widest ring, "
+                f"Verdicts across queries came from a t-test on the {units}' effects in the widest ring, "
                 f"allowing for queries that share {shared}."
             )
     if len(found.overall):
@@ -80,10 +81,10 @@ def _analysis(results: PooledFindings) -> Iterator[str]:
     if len(truth.ground_truth):
         features = ", with item features" if results.evidence.features is not None else ""
         model = f"a ranking SVM (squared hinge, C = {settings.svm_c:g}{features})"
-        units = " or ".join(sorted(truth.reliability["resampled"].unique(), reverse=True))
+        resampled = " or ".join(sorted(truth.reliability["resampled"].unique(), reverse=True))
         yield (
             f"Each query's candidates were ranked from the judgments by {model}, with 95% intervals from "
-            f"{truth.reliability['resamples'].min():,} bootstrap resamples of {units}."
+            f"{truth.reliability['resamples'].min():,} bootstrap resamples of {resampled}."
         )
     if len(truth.ndcg):
         cutoff = settings.cutoff
@@ -94,6 +95,6 @@ def _analysis(results: PooledFindings) -> Iterator[str]:
     if len(truth.comparisons) and several:
         workers = " and, by a jackknife, workers" if crowd else ""
         yield (
-            "Their NDCGs were compared by a two-sided t-test, paired by query, "
+            f"Their NDCGs were compared by a two-sided t-test, paired by {unit}, "
             f"allowing for queries that share images{workers}."
         )

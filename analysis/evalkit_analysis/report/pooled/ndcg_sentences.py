@@ -26,8 +26,9 @@ _GAPS = {
 def score_statement(row: Row) -> Statement:
     """Say what one method scores."""
     ndcg, interval = numbers.decimal(row["ndcg"]), numbers.interval(row["low"], row["high"], numbers.decimal)
+    sample = numbers.sample(row["queries"], row.get("groups", 0))
     return Statement(
-        f"{row['method']} has an NDCG@{row['k']} of {ndcg} over {numbers.queries(row['queries'])}.",
+        f"{row['method']} has an NDCG@{row['k']} of {ndcg} over {sample}.",
         f"The 95% interval is {interval}, a random order scores {numbers.decimal(row['random'])}, "
         f"and {numbers.share(row['judged'])} of its top {row['k']} was judged.",
     )

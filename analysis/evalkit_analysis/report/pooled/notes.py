@@ -35,6 +35,8 @@ def all_notes(found: PooledFindings) -> Iterator[Note]:
     yield from about_the_sample(found, tested=len(found.tests.overall) > 0)
     yield from _about_the_pool(found)
     yield from truth_notes(found.truth)
+    if any("category" in table for table in found.evidence.query_tables):
+        yield Note("The categories were not used: only votes between methods are broken down by them.")
     yield from map(Note, found.evidence.notes)
 
 

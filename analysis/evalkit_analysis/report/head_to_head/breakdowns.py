@@ -1,0 +1,132 @@
+"""The sections that set the criteria, and the categories, side by side."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pandas as pd
+
+from evalkit_analysis.base.tables import of_criterion
+from evalkit_analysis.claims import turned
+from evalkit_analysis.figures.labels import labels
+from evalkit_analysis.figures.matrices import share_grid
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.report import numbers
+from evalkit_analysis.report.head_to_head.plots import WIN_SHARE, about_lines, share_plot, with_inner
+from evalkit_analysis.report.parts import PLOTTED_ROWS, Featured, ReportFigure, Section, extent
+from evalkit_analysis.report.sentences import Statement
+from evalkit_analysis.report.tables import (
+    MOST_ROWS,
+    Columns,
+    ReportTable,
+    label_columns,
+    pair_columns,
+    verdict_word,
+)
+from evalkit_analysis.statistics.verdicts import NO_VERDICT
+
+_DIFFERS = {
+    "higher": "differs",
+    "lower": "differs",
+    "not significant": "not shown to differ",
+    NO_VERDICT: "–",
+}
+_MARKS = {"higher": " (+)", "lower": " (−)"}
+_MARKS_KEY = (
+    "Secondary. (+) and (−) mark a share that is shown to be higher or lower than on the other queries."
+)
+
+
+def criteria_section(found: HeadToHeadFindings, featured: Featured, explanation: str) -> Section:
+    """Give every method's win share on every criterion."""
+    shares = _grid(found.board.leaderboard, "criterion", featured.methods)
+    table = ReportTable("criteria", "Each method's win share on each criterion.", _cells(shares))
+    figure = _figure("criteria", shares, found.pairs, found, featured)
+    return Section(
+        "Criteria", "How do the methods do on each criterion?", "", explanation, (), [figure], [table]
+    )
+
+
+def categories_section(
+    found: HeadToHeadFindings, featured: Featured, said: Sequence[Statement]
+) -> Iterator[Section]:
+    """Break the results down by category. ``said`` is whether any lead differs between them."""
+    if found.categories.empty:
+        return
+    figures: list[ReportFigure] = []
+    tables = []
+    for criterion in found.criteria:
+        if len(own := of_criterion(found.category_shares, criterion)):
+            shares, suffix = _grid(own, "category", featured.methods), f"-{criterion}" if criterion else ""
+            caption = f"Each method's win share in each category{f', on {criterion}' if criterion else ''}."
+            marks = own.assign(win_share=own["difference_verdict"].map(lambda word: _MARKS.get(word, "")))
+            cells = _cells(shares, _grid(marks, "category", featured.methods).fillna(""))
+            tables.append(ReportTable(f"win-shares-by-category{suffix}", caption, cells, key=_MARKS_KEY))
+            if featured.everything or not figures:
+                pairs = of_criterion(found.categories, criterion)
+                figures.append(_figure(f"categories{suffix}", shares, pairs, found, featured, criterion))
+    yield Section(
+        "Categories",
+        "Do the results differ by category?",
+        "secondary",
+        "Each category has fewer votes than the whole, so a lead can get a verdict in one and miss it in "
+        "another by luck alone. Whether a lead differs is a test of its own, which compares a win share in "
+        "the category with the same share on all other queries.",
+        said,
+        figures,
+        [*tables, _pairs_table(found.categories)],
+    )
+
+
+def _grid(rows: pd.DataFrame, label: str, methods: Sequence[str]) -> pd.DataFrame:
+    shares = rows.pivot(index="method", columns=label, values="win_share")
+    return shares.reindex(
+        index=[name for name in methods if name in shares.index],
+        columns=pd.Index(rows[label].unique(), name=label),
+    )
+
+
+def _cells(shares: pd.DataFrame, marks: pd.DataFrame | str = "") -> Columns:
+    cells = shares.map(numbers.share, na_action="ignore").astype(object).fillna("–").astype("str") + marks
+    heading = "Methods" if "Method" in cells else "Method"  # a criterion or a category may have that name
+    return {heading: cells.index, **{str(name): cells[name] for name in cells}}
+
+
+def _figure(
+    name: str,
+    shares: pd.DataFrame,
+    pairs: pd.DataFrame,
+    found: HeadToHeadFindings,
+    featured: Featured,
+    criterion: str = "",
+) -> ReportFigure:
+    """Plot two methods' shares with their intervals, and shade those of more in a grid."""
+    label, about = str(shares.columns.name), f" This is on {criterion}." if criterion else ""
+    if len(featured.methods) > 2:
+        shown = shares if featured.everything else shares.iloc[:PLOTTED_ROWS, :PLOTTED_ROWS]
+        cut = " The table has more." if shown.shape != shares.shape else ""
+        draw = partial(share_grid, shown, title=f"Win share by {label}")
+        return ReportFigure(name, f"{WIN_SHARE} Blue is more than half, and orange less.{about}{cut}", draw)
+    method, rival = labels(featured.methods, 14)
+    rows = pd.DataFrame(
+        [
+            row if row["method"] == featured.methods[0] else turned(row, "share", 0.5)
+            for row in pairs.to_dict("records")
+        ]
+    )
+    shown = featured.plotted(with_inner(rows.assign(name=rows[label]), found.board))
+    caption = f"{WIN_SHARE} {about_lines(found.board)}{about}{extent(shown, rows)}"
+    return ReportFigure(name, caption, share_plot(shown, f"{method} against {rival}"))
+
+
+def _pairs_table(categories: pd.DataFrame) -> ReportTable:
+    rows = categories.sort_values("difference_p", kind="stable").head(MOST_ROWS).sort_index()
+    names = label_columns(rows)
+    columns = names | pair_columns(rows, "share", numbers.WIN_SHARE)
+    columns["Votes"] = rows["votes"].map(numbers.count)
+    columns["Against elsewhere"] = [
+        _DIFFERS.get(word, word)
+        for word in map(verdict_word, rows["difference_p_adjusted"], rows["difference_verdict"])
+    ]
+    caption = "Each pair of methods within each category."
+    key = "Secondary, and corrected within this table."
+    return ReportTable("categories", caption, columns, len(names) + 2, key, total=len(categories))

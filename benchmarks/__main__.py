@@ -16,6 +16,7 @@ NAMES = (
     "faults",
     "growing",
     "images",
+    "labels",
     "leaderboard",
     "quality",
     "report",

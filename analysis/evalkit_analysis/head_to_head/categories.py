@@ -26,8 +26,8 @@ from evalkit_analysis.head_to_head.preference import (
     measure_pairs,
     with_verdicts,
 )
+from evalkit_analysis.statistics.differences import differences
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
-from evalkit_analysis.statistics.proportions import differences
 from evalkit_analysis.statistics.verdicts import NO_VERDICT, judge
 
 MOST_CATEGORIES = 100

@@ -99,8 +99,10 @@ def canonical(evidence: Evidence) -> Evidence:
     kept = len(tables["votes"])
     both = pd.concat([tables[name] for name in ("votes", "excluded") if name in tables], ignore_index=True)
     if "criterion" in both:
-        if marked(both["criterion"], lambda names: names.fillna("") == "").any():
-            raise EvalkitError("Some votes have a criterion and some have none. Name it for every vote.")
+        if (unnamed := marked(both["criterion"], lambda names: names.fillna("") == "")).any():
+            raise EvalkitError(
+                f"The votes on {some(both['query'][unnamed].unique())} have no criterion. Name it."
+            )
         both["criterion"] = one_spelling(both["criterion"])
     if prefixes := {column: column[0] for column in ("worker", "hit") if column in both}:
         content = pd.util.hash_pandas_object(both[["query", "left", "right", "winner"]], index=False)

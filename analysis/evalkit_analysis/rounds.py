@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from evalkit_analysis.evidence import Evidence, RoundFacts, StudyFacts
+from evalkit_analysis.groups import relabel
 
 
 def join_rounds(earlier: Evidence, latest: Evidence) -> Evidence:
@@ -44,7 +45,7 @@ def join_rounds(earlier: Evidence, latest: Evidence) -> Evidence:
         votes=votes,
         excluded=numbered("excluded"),
         pools=None if pools is None else pools.drop_duplicates(["query", "item"], ignore_index=True),
-        queries=_with_earlier_labels(latest.queries, earlier.queries),
+        queries=None if latest.queries is None else relabel(latest.queries, earlier.queries),
         text_truth=earlier.text_truth,
         study=study,
     )
@@ -69,16 +70,6 @@ def one_round(evidence: Evidence, number: int) -> Evidence:
             planned_hits=facts.planned_hits,
         ),
     )
-
-
-def _with_earlier_labels(latest: pd.DataFrame | None, earlier: pd.DataFrame | None) -> pd.DataFrame | None:
-    """Take in the groups and categories that the earlier rounds have been given since."""
-    if latest is None or earlier is None:
-        return latest
-    for label in filter(earlier.__contains__, ("group", "category")):
-        theirs = latest["query"].map(earlier.set_index("query")[label]).fillna("")
-        latest = latest.assign(**{label: theirs.mask(theirs == "", latest.get(label, ""))})
-    return latest
 
 
 def _round_facts(evidence: Evidence, study: StudyFacts, known: set[str]) -> RoundFacts:

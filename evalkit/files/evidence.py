@@ -26,6 +26,7 @@ from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import png, thumbnail
 from evalkit_analysis.diagnostics.coverage import voted_items
 from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.groups import relabel
 from evalkit_analysis.head_to_head.contests import MOST_METHODS
 from evalkit_analysis.settings import Compared
 
@@ -134,29 +135,17 @@ def with_files(
 
 
 def _with_queries(evidence: Evidence, table: pd.DataFrame) -> Evidence:
-    """Put a table's labels on the votes, and take what it says that the queries show. All else stays."""
+    """Put a table's labels on the votes, over any that they had, and take what it says the queries show."""
     given = [name for name in LABELS if name in table and table[name].ne("").any()]
-
-    def labelled(votes: pd.DataFrame) -> pd.DataFrame:
-        queries = votes["query"].astype("str")
-        labels = {name: queries.map(table.set_index("query")[name]).fillna("") for name in given}
-        if "criterion" in labels and (unasked := queries[labels["criterion"] == ""]).size:
-            raise EvalkitError(f"The queries table has no criterion for {some(unasked.unique())}. Add it.")
-        if clashing := [name for name in given if name in votes]:
-            raise EvalkitError(
-                f"Both the votes and the queries table have a column for the {clashing[0]}. Keep one of them."
-            )
-        return votes.assign(**labels)
-
-    queries = evidence.queries
-    if queries is not None and "category" in given:
-        queries = queries.drop(columns="category", errors="ignore")
-    if shows_anything(table):
-        shown = table[["query", "target", "text"]]
-        kept = None if queries is None else queries.drop(columns=["target", "text"])
-        queries = shown if kept is None else shown.merge(kept, how="outer").fillna("")
-    excluded = None if evidence.excluded is None else labelled(evidence.excluded)
-    return replace(evidence, votes=labelled(evidence.votes), excluded=excluded, queries=queries)
+    shown = table if shows_anything(table) else evidence.queries
+    return replace(
+        evidence,
+        votes=relabel(relabel(evidence.votes, evidence.queries), table, given),
+        excluded=None
+        if evidence.excluded is None
+        else relabel(relabel(evidence.excluded, evidence.queries), table, given),
+        queries=None if shown is None else shown[["query", "target", "text"]],
+    )
 
 
 def _targets(evidence: Evidence) -> list[str]:

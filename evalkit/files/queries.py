@@ -9,7 +9,7 @@ from evalkit.files.header import key
 from evalkit.files.ids import without_suffix
 from evalkit.files.rankings import spare_columns
 from evalkit.files.table import Table, TableSource, name_of, read_table
-from evalkit.files.vote_formats.labels import LABELS
+from evalkit.files.vote_formats.labels import LABELS, labels_in
 from evalkit_analysis.base.errors import EvalkitError, some
 
 _SHOWN = ("text", "target")
@@ -43,7 +43,7 @@ def read_queries(source: TableSource) -> pd.DataFrame:
         name: name for name in table.columns if key(name) not in known and table.columns.count(name) == 1
     }
     for name, column in (labels | others).items():
-        queries[name] = table.text(column, gaps=True)
+        queries[name] = labels_in(table, column).astype("str")
     return queries.reset_index(drop=True)
 
 

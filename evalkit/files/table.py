@@ -105,7 +105,8 @@ class Table:
 
     def categories(self, name: str) -> pd.Series:
         """Return `text`, gaps included, as categories. This is far quicker where values recur."""
-        return converted(self.column(name), _trimmed)
+        cells = self.column(name)
+        return converted(_trimmed(cells) if cells.dtype == object else cells, _trimmed)  # a list has no hash
 
     def numbers(self, name: str, *, gaps: bool = False) -> NDArray[np.float64]:
         """Return a column as finite numbers. An empty cell is refused, or is NaN with ``gaps``."""

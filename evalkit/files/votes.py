@@ -14,7 +14,7 @@ from evalkit.files.ids import lookalikes, refuse_lookalikes
 from evalkit.files.rankings import ONE_QUERY, refuse_partly_unnamed
 from evalkit.files.table import Table, TableSource, listed, read_table
 from evalkit.files.vote_formats import columns as by_column
-from evalkit.files.vote_formats import counts, labels, mturk, tools, triplets
+from evalkit.files.vote_formats import counts, labels, mixtures, mturk, tools, triplets
 from evalkit.files.vote_formats.answers import MISSING, check_meanings, decode
 from evalkit.files.vote_formats.source import Source, present, with_columns
 from evalkit_analysis.base.atomic import replacing
@@ -94,16 +94,17 @@ def read_coded_votes(
     criteria = [name.strip() for name in named]
     _check_criteria(criteria, mapped)
     found = [_recognise(source, mapped, criteria, on_methods) for source in listed(sources)]
-    parts, notes = [], []
-    for source in found:
-        part, said = _read(source, answers)
-        parts.append(part)
-        notes += said
+    read = [_read(source, answers) for source in found]
     _refuse_overlap(found)
+    mixtures.refuse_mixtures(found, [votes for votes, _ in read])
+    parts, notes = [], []
+    for source, (votes, said) in zip(found, read, strict=True):
+        parts.append(_repeated(votes.drop(columns=["row", "column"]), source.table.path))
+        extent = f"{counted(len(parts[-1]), 'vote')} in {counted(source.table.cells.index.nunique(), 'row')}"
+        notes += [f"{source.table.path.name} was read as {source.kind}: {extent}.", *source.notes, *said]
     _refuse_respelt(found, parts)
     paths = [source.table.path for source in found]
     refuse_partly_unnamed(list(zip(paths, (part["query"].unique().tolist() for part in parts), strict=True)))
-    _refuse_partly_without_criteria(found)
     votes = pd.concat(parts, ignore_index=True)
     partly_given = [name for name in _WORDS if name in votes and not all(name in part for part in parts)]
     votes = votes.astype(dict.fromkeys(partly_given, "str"))
@@ -133,10 +134,7 @@ def _read(source: Source, answers: Mapping[str, str]) -> tuple[pd.DataFrame, lis
         votes = votes.sort_values("row", kind="stable", ignore_index=True)
     votes["winner"], assumed = decode(votes, path, {**source.answers, **answers}, source.codes)
     votes, left_out = _usable(votes, path)
-    labels.refuse_unclear_labels(source, votes)
-    votes = _repeated(votes.drop(columns=["row", "column"]), path)
-    extent = f"{counted(len(votes), 'vote')} in {counted(source.table.cells.index.nunique(), 'row')}"
-    return votes, [f"{path.name} was read as {source.kind}: {extent}.", *source.notes, *assumed, *left_out]
+    return votes, [*assumed, *left_out]
 
 
 def _refuse_overlap(sources: Sequence[Source]) -> None:
@@ -168,14 +166,6 @@ def _check_criteria(criteria: Sequence[str], mapped: Mapping[str, Sequence[str]]
         raise EvalkitError(f"--column {clashing[0]} has no use beside --criteria. Leave one of them out.")
 
 
-def _refuse_partly_without_criteria(sources: Sequence[Source]) -> None:
-    without = [source for source in sources if "criterion" not in source.slots[0]]
-    if 0 < len(without) < len(sources):
-        raise EvalkitError(
-            f"{without[0].table.path}: there is no column 'criterion' as the others have. Name its question."
-        )
-
-
 def _recognise(
     given: TableSource, mapped: Mapping[str, Sequence[str]], criteria: Sequence[str], on_methods: bool
 ) -> Source:
@@ -193,6 +183,8 @@ def _recognise(
     has_criteria = criteria or "criterion" in columns or table.find(*labels.LABELS["criterion"])
     if (on_methods or has_criteria) and not table.find(*by_column.NAMES["query"]):
         taken = set(map(table.find, (*columns.values(), *criteria)))
+        if (question := table.find("question")) and mixtures.has_few_values(table, question):
+            taken.add(question)  # it may be what was asked, and not what it was asked about
         prompts = [name for name in by_column.PROMPTS if table.find(name) not in taken]
         columns = present(table, query=prompts) | columns
     if criteria:
@@ -206,7 +198,7 @@ def _recognise(
     counts.refuse_unsure(source, columns)
     _refuse_marked_ties(source)
     joined = [name for names in mapped.values() if len(names) > 1 for name in names]
-    source = labels.with_labels(replace(source, also_read=(*source.also_read, *joined)))
+    source = labels.with_labels(source, joined)
     return replace(source, notes=(*source.notes, *labels.unread_note(source, ignored)))
 
 
@@ -296,10 +288,10 @@ def _slot(table: Table, slot: Mapping[str, str]) -> pd.DataFrame:
     if "hit" in slot:
         votes["hit"] = table.text(slot["hit"], gaps=True)
     for role in filter(slot.__contains__, labels.LABELS | labels.SHOWN):
-        votes[role] = table.categories(slot[role])
+        votes[role] = labels.labels_in(table, slot[role])
     if "criterion" in slot:
         problem = "is empty. Name the question that this row answers."
-        table.refuse(answered & _is_among(votes["criterion"], _NO_ID), slot["criterion"], problem)
+        table.refuse(answered & _is_among(votes["criterion"], [""]), slot["criterion"], problem)
     if "excluded" in slot:
         votes["excluded"] = table.text(slot["excluded"], gaps=True).str.lower().map(_FLAGS)
         table.refuse(votes["excluded"].isna(), slot["excluded"], "is not true or false. Write one of them.")

@@ -25,9 +25,10 @@ from evalkit_analysis.base.errors import EvalkitError, some, suggestion
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import ImageFacts
+from evalkit_analysis.groups import QUERY_LABELS, relabel
 from evalkit_hits.design import Design, PracticePair, Query
 from evalkit_hits.pools import nearest
-from evalkit_hits.progress.vote_table import LABELS, query_table
+from evalkit_hits.progress.vote_table import query_table
 from evalkit_hits.ranked import RankedQuery
 from evalkit_hits.tasks import task_of
 
@@ -77,8 +78,7 @@ def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress
         follow_up = FollowUp(study, earlier, images) if earlier else None
         asked = read_queries(study.queries) if study.queries else None
         if study.queries and asked is not None:
-            draft.notes += unread_notes(asked, study.queries, LABELS)
-        own_table = asked
+            draft.notes += unread_notes(asked, study.queries, QUERY_LABELS)
         if follow_up:
             study, asked = follow_up.study, follow_up.queries(asked)
         ranked = ranked_queries(study, asked, images, cache=cache, progress=progress, notes=draft.notes)
@@ -87,9 +87,7 @@ def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress
         draft.notes += task_of(design).notes()
         queries, practice = design.queries, design.practice
         with draft.noting():
-            queries = with_labels(
-                follow_up.with_earlier_labels(design) if follow_up else design, study, own_table
-            )
+            queries = _with_labels(study, design, earlier)
         with draft.noting():
             queries = _with_gold(study, queries)
         with draft.noting():
@@ -151,6 +149,15 @@ def _kept(
     places = places[np.argsort(-scores[places], kind="stable")]
     return list(
         zip(map(str, items[places]), np.nan_to_num(scores[places].astype(float)).tolist(), strict=True)
+    )
+
+
+def _with_labels(study: Study, design: Design, earlier: Earlier | None) -> tuple[Query, ...]:
+    table = with_labels(relabel(query_table(design), earlier.evidence.queries if earlier else None), study)
+    labels = {name: table[name].tolist() for name in QUERY_LABELS if name in table}
+    return tuple(
+        query.model_copy(update={name: cells[at] for name, cells in labels.items()})
+        for at, query in enumerate(design.queries)
     )
 
 

@@ -17,15 +17,13 @@ from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import thumbnail
 from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS
 from evalkit_analysis.rounds import one_round
-from evalkit_hits.design import Design, EarlierRounds, Query
+from evalkit_hits.design import EarlierRounds, Query
 from evalkit_hits.follow_up import grown
-from evalkit_hits.progress.vote_table import LABELS
 from evalkit_hits.ranked import RankedQuery
 from evalkit_hits.settings import AdaptiveSettings, PoolSettings
 from evalkit_hits.tasks.base import CHECK_INSTRUCTIONS
 
 _MUST_STAY = ("question", "instructions", "list_length", "cant_tell")
-_SHOWN = ["query", "target", "text"]
 _CELLS, _MOST_LEVELS = 16, 20  # thumbnails differ if the mean of one of 16 × 16 cells does, by over 20 of 255
 
 
@@ -69,12 +67,11 @@ class FollowUp:
 
     def queries(self, own: pd.DataFrame | None) -> pd.DataFrame:
         """List the earlier queries, and then those that the study's own table adds."""
-        earlier = self._asked.reset_index()[_SHOWN]
+        earlier = self._asked.reset_index()
         if self.study.outputs:
             earlier["target"] = earlier["target"].str.removeprefix(f"{REFERENCE}/")
         if own is None:
             return earlier
-        own = own[_SHOWN]
         again = own.merge(earlier, on="query", suffixes=("", "_was"))
         targets = again[["target", "target_was"]].map(self._images.full_name)
         differ = (again["text"] != "") & (again["text"] != again["text_was"])
@@ -85,15 +82,6 @@ class FollowUp:
                 f"{self._facts.name}. Restore them, or give these queries new names."
             )
         return pd.concat([earlier, own[~own["query"].isin(earlier["query"])]], ignore_index=True)
-
-    def with_earlier_labels(self, design: Design) -> Design:
-        """Give the earlier queries the groups and categories that they have."""
-        labels = self._asked.filter(LABELS).to_dict("index")
-        queries = [
-            query.model_copy(update={str(name): cell for name, cell in labels.get(query.name, {}).items()})
-            for query in design.queries
-        ]
-        return design.model_copy(update={"queries": tuple(queries)})
 
     def with_earlier_methods(self, ranked: RankedQuery) -> RankedQuery:
         """Spell a query's items as they were spelt before, and add the earlier methods' scores."""

@@ -44,12 +44,12 @@ class Prepared:
 
     def groups(self, store: Store) -> "Groups":
         """Find the groups of the study's queries."""
-        from evalkit.studies.labels import as_now, groups_of
+        from evalkit.studies.labels import groups_of, with_labels
         from evalkit_hits.progress.vote_table import query_table
 
         if isinstance(self.source, Launched):
             hashes = studies.document(store, self.source.id, "images") or {}
-            return groups_of(as_now(query_table(self.design), self.study), hashes)
+            return groups_of(with_labels(query_table(self.design), self.study), hashes)
         return groups_of(query_table(self.design), self.source.image_hashes)
 
     def refuse_simulated_start(self) -> None:

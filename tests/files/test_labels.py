@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from evalkit import EvalkitError, import_votes, read_votes
+from evalkit import EvalkitError, analyze, import_votes, read_votes
 from evalkit.files.queries import read_queries
 
 
@@ -29,7 +29,7 @@ def twice(column, first, second, **more):
 def test_an_unread_column_that_tells_a_workers_answers_apart_is_asked_about():
     votes = twice("axis", "sharp", "true")
     with pytest.raises(
-        EvalkitError, match=r"'axis' \(sharp, true\) tells apart one worker's.*rows 1, 2.*criterion=axis"
+        EvalkitError, match=r"'axis' \(sharp, true\) tells apart one worker’s.*rows 1, 2.*criterion=axis"
     ):
         read_votes(votes)
     assert read_votes(votes, columns={"criterion": "axis"}).criteria == ("sharp", "true")
@@ -37,12 +37,23 @@ def test_an_unread_column_that_tells_a_workers_answers_apart_is_asked_about():
     assert (ignored.criteria, ignored.notes[-1]) == ((), "These columns were not read: axis.")
 
 
-def test_it_is_asked_about_with_no_workers_too_but_not_if_it_only_gives_the_sides():
-    with pytest.raises(EvalkitError, match="tells apart the answers"):
-        read_votes(twice("axis", "sharp", "true").drop(columns="worker"))
-    swapped = twice("swapped", "no", "yes")
-    swapped.loc[1::2, ["left", "right"]] = "b", "a"
-    assert len(read_votes(swapped).votes) == 12
+def test_it_is_asked_about_however_the_questions_were_shared_out():
+    votes, turned = twice("axis", "sharp", "true"), twice("axis", "sharp", "true")
+    turned.loc[1::2, ["left", "right"]] = "b", "a"
+    for mixed in (
+        votes.drop(columns="worker")[1:],
+        pd.concat([votes, votes[::2]]),
+        turned,
+        [votes[::2], votes[1::2]],
+        votes.rename(columns={"axis": "category"}),
+        votes.rename(columns={"axis": "question"}).assign(worker=range(12)),
+    ):
+        with pytest.raises(EvalkitError, match="tells apart"):
+            read_votes(mixed)
+    with pytest.raises(EvalkitError, match="query=question if it is the query"):
+        analyze(votes=votes.drop(columns="query").rename(columns={"axis": "question"}), task="compare")
+    for harmless in ("swapped", "seed", "session_id"):
+        assert len(read_votes(turned.rename(columns={"axis": harmless})).votes) == 12
 
 
 def test_every_column_that_was_not_read_is_named():

@@ -86,3 +86,17 @@ def test_deblurring_has_its_known_win_shares_by_category(data):
     pan = found.category_shares.query("method == '13'").set_index("category")["win_share"]
     assert (pan["text"], pan["natural"]) == pytest.approx((0.8158, 0.6699), abs=5e-5)
     assert len(found.categories) == 5 * 91
+
+
+def test_meeting_other_opponents_in_a_category_is_no_difference():
+    rng = np.random.default_rng(0)
+    weak, strong = (labelled_votes(rng, np.full(80, lead), np.repeat(["x", "y"], 40)) for lead in (1.5, -1.5))
+    votes = pd.concat([weak, strong[strong["category"] == "x"].replace({"old": "strong"})])
+    assert "no lead is shown to differ" in str(evalkit.analyze(votes=votes, task="compare"))
+
+
+def test_categories_may_be_lists():
+    votes = labelled_votes(np.random.default_rng(0), np.zeros(6), [""] * 6)
+    votes["category"] = [["face", "text"] if int(query) % 2 else ["face"] for query in votes["query"]]
+    table = evalkit.analyze(votes=votes, task="compare").tables["categories"]
+    assert table[["category", "queries"]].to_numpy().tolist() == [["face", 6], ["text", 3]]

@@ -165,3 +165,22 @@ def test_the_rag_corpus_has_seven_leaderboards_and_its_known_shares(data):
         [470, 0.6021, 470, 0.4213], abs=5e-5
     )
     assert [claim.criterion for claim in found.summary.claims if claim.finding == "wins"] == RAG.split()
+
+
+def test_a_criterion_named_like_another_role_is_only_a_criterion():
+    votes = wide().drop(columns="worker").rename(columns={"fidelity": "subject"})
+    found = evalkit.analyze(votes=votes, criteria="sharpness,subject")
+    assert found.workers == 0 and shares(found) == pytest.approx({"sharpness": 0.1, "subject": 0.9})
+
+
+def test_the_headline_claims_no_win_that_was_not_tested_and_hides_none_behind_a_baseline():
+    votes = pd.concat(
+        Contest((3, 0, 0)).votes(np.random.default_rng(0)).assign(criterion=name) for name in "xy"
+    )
+    without_m2 = votes[(votes["criterion"] == "x") | ((votes["left"] != "m2") & (votes["right"] != "m2"))]
+    said = [
+        evalkit.analyze(votes=rows, task="compare", settings={"baseline": baseline}).summary.answer.claim
+        for rows, baseline in ((votes, None), (votes, "m2"), (without_m2, None))
+    ]
+    assert said[0] == "People prefer m0 to every other method on each of the 2 criteria."
+    assert said[1:] == ["People rank m0 first on each of the 2 criteria."] * 2

@@ -11,7 +11,8 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.sandwich_covariance import cov_cluster, cov_cluster_2groups
 
 import evalkit
-from evalkit_analysis.groups import find_groups, namesakes
+from evalkit_analysis.groups import Groups, find_groups
+from evalkit_analysis.namesakes import unexplained_namesakes
 from evalkit_analysis.results import evaluate
 from evalkit_analysis.statistics.clusters import Factor, Variance, cluster_sums, cluster_variance
 from evalkit_analysis.statistics.corrections import benjamini_hochberg, holm_rejects
@@ -136,6 +137,9 @@ def test_few_groups_get_both_answers_and_a_forecast_in_groups():
         ("seed0/cat seed1/cat seed0/dog", 2, True),
         ("0801_s001 0801_s002 0802_s001", 2, True),
         ("00012_0 00012_1 00013_0 00013_1", 2, False),
+        ("sample_0_seed0 sample_0_seed1 sample_1_seed0", 2, True),
+        ("sample_0_0 sample_0_1 sample_0_2 sample_1_0 sample_1_1 sample_1_2", 2, False),
+        ("a_0 a_1 b_0 b_1 c_0 c_1 d_0", 4, False),
         ("sample_1 sample_2 sample_3", 0, None),
         ("img_001 img_002 img_003", 0, None),
         ("2008_000123 2008_000456 2009_000001", 0, None),
@@ -143,7 +147,7 @@ def test_few_groups_get_both_answers_and_a_forecast_in_groups():
     ],
 )
 def test_names_that_look_like_seeds_or_crops(names, stems, marked):
-    found = namesakes(names.split())
+    found = unexplained_namesakes(pd.Series(names.split()), [], Groups(0))
     assert ((found.stems.nunique(), found.marked) if found else (0, None)) == (stems, marked)
 
 
@@ -202,3 +206,17 @@ def test_wilsons_interval_is_the_same_in_log_odds():
     share, votes = np.array([0.2, 0.5, 0.9]), 30
     low, high = (np.log(end / (1 - end)) for end in wilson(share, 1.96**2 / votes))
     assert (high - low) / 2 == pytest.approx(wilson_in_log_odds(1.96 / np.sqrt(votes * share * (1 - share))))
+
+
+def test_a_constant_question_or_a_missing_value_joins_no_queries():
+    votes = seeded()
+    prompts = votes[["query", "group"]].drop_duplicates().rename(columns={"group": "text"})
+    found = compared(votes.drop(columns="group").assign(question="Which is better?"), queries=prompts)
+    assert found.groups == 8 and "1 group" not in str(found)
+    assert compared(votes.assign(group=votes["group"].replace({"0": "n/a", "1": "NA"}))).groups == 56
+
+
+def test_seeds_in_a_column_of_their_own_stay_with_their_prompt():
+    votes = seeded(seeds=10, workers=3).rename(columns={"group": "prompt"})
+    votes["seed"] = votes.pop("query").astype(int) % 10
+    assert compared(votes).groups == compared(votes, columns={"query": ["prompt", "seed"]}).groups == 8

@@ -44,19 +44,20 @@ def test_head_to_head_claims_agree_with_the_tables(seed):
         "preference": preference,
         "leaderboard": found.board.leaderboard,
         "categories": found.categories,
-        "category_shares": found.category_shares,
     }
     for claim in found.summary.claims:
         pd.testing.assert_frame_equal(claim.rows, tables[claim.table].loc[claim.rows.index])
         best_rank = claim.rows.get("these_rank_low" if claim.these else "rank_low")
         if claim.finding in ("preferred", "clearest", "unsettled"):
             assert (claim.against[0] in beaten(preference, claim)) == (claim.strength == "verdict")
-        elif claim.finding in ("beats all", "best"):
+        elif claim.finding == "beats all":
             assert beaten(preference, claim) == methods - {claim.method}
         elif claim.finding == "ranks first":
             assert set(claim.rows["method"][best_rank == 1]) <= {claim.method} | beaten(preference, claim)
         elif claim.finding == "leads":
             assert claim.against and set(claim.against) <= set(claim.rows["method"][best_rank == 1])
+        elif claim.finding == "first on" and claim.strength == "verdict":
+            assert all(beaten(preference, first) == methods - {first.method} for first in claim.details)
         elif claim.finding == "last":
             assert best_rank.item() == len(methods)
         elif claim.finding == "differs":

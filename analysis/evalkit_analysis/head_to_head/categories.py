@@ -3,15 +3,14 @@
 These results are secondary. They are corrected among themselves, and stop no study.
 """
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from evalkit_analysis.base.arrays import Mask
-from evalkit_analysis.base.tables import stack
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.head_to_head.contests import Contests
 from evalkit_analysis.head_to_head.leaderboard import win_shares
@@ -21,7 +20,6 @@ from evalkit_analysis.head_to_head.preference import (
     PairRows,
     as_table,
     each_round,
-    joined,
     labelled,
     measure_pairs,
     with_verdicts,
@@ -41,54 +39,35 @@ _DIFFERENCE = {
 }
 
 
-@dataclass(frozen=True)
-class Category:
-    """A category's name, its queries, and the cells of the votes' own ``category`` column that list it."""
-
-    name: str
-    queries: list[str]
-    cells: list[str]
-
-    def holds(self, votes: pd.DataFrame) -> Mask:
-        """Mark the votes that are in it."""
-        inside = votes["query"].isin(self.queries)
-        return (inside | votes["category"].isin(self.cells) if self.cells else inside).to_numpy()
+Categories = dict[str, list[str]]
+"""Each category's name, with the cells of the column ``category`` that list it."""
 
 
-def categories_of(evidence: Evidence) -> list[Category]:
-    """List the categories by name, whatever its letter case. A cell may have several, with ``;`` between."""
-    found: dict[str, Category] = {}
-
-    def listed(cell: str) -> Iterator[Category]:
-        for name in filter(None, map(str.strip, cell.split(";"))):
-            yield found.setdefault(name.casefold(), Category(name, [], []))
-
-    votes, queries = evidence.votes, evidence.queries
-    for cell in sorted(votes["category"].unique()) if "category" in votes else ():
-        for category in listed(cell):
-            category.cells.append(cell)
-    if queries is not None and "category" in queries:
-        for cell, names in queries.groupby("category")["query"]:
-            for category in listed(str(cell)):
-                category.queries.extend(names)
-    return [found[name] for name in sorted(found)]
+def categories_of(contests: Contests) -> Categories:
+    """List the categories, whatever their case. A cell may have several, split by ``;`` or as a list."""
+    found: dict[str, tuple[str, list[str]]] = {}
+    for cell in sorted(contests.votes["category"].unique()) if "category" in contests.votes else ():
+        names = (
+            re.findall(r"""['"]([^'"]*)['"]""", cell)
+            if cell.startswith("[") and cell.endswith("]")
+            else cell.split(";")
+        )
+        for name in filter(None, map(str.strip, names)):
+            found.setdefault(name.casefold(), (name, []))[1].append(cell)
+    return dict(found[name] for name in sorted(found))
 
 
-def category_shares(evidence: Evidence, contests: Contests, categories: list[Category]) -> pd.DataFrame:
-    """Give each method's win share within each category, and test it against its win share elsewhere."""
+def category_shares(contests: Contests, categories: Categories) -> pd.DataFrame:
+    """Give each method's win share within each category. It depends on whom it met, so it has no test."""
     parts = [
-        labelled(_measure_methods(own, inside), criterion=criterion, category=category)
+        pd.DataFrame(labelled(win_shares(own.among(inside)), criterion=criterion, category=category))
         for criterion, category, own, inside in _parts(contests, categories)
     ]
-    labels = dict.fromkeys(["criterion", "category"] if evidence.criteria else ["category"], str)
-    columns = {**labels, "method": str, "votes": int, "win_share": float, **_DIFFERENCE}
-    return stack(
-        [_with_differences(joined(parts), "win_share", evidence.relative_size)] if parts else [], columns
-    )
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
 def categories_table(
-    evidence: Evidence, contests: Contests, categories: list[Category], baseline: str | None
+    evidence: Evidence, contests: Contests, categories: Categories, baseline: str | None
 ) -> pd.DataFrame:
     """Test each pair that met in a category: there, and against the pair's votes elsewhere."""
     rounds = []
@@ -99,16 +78,16 @@ def categories_table(
             if (columns := _measure_pairs(own, inside, compared))
         ]
         if parts:
-            rounds.append(_with_differences(with_verdicts(parts, size), "share", size))
+            rounds.append(_with_differences(with_verdicts(parts, size), size))
     return as_table(rounds, **_DIFFERENCE)
 
 
-def _parts(contests: Contests, categories: list[Category]) -> Iterator[tuple[str, str, Contests, Mask]]:
+def _parts(contests: Contests, categories: Categories) -> Iterator[tuple[str, str, Contests, Mask]]:
     """Yield each criterion and category that has votes, with the criterion's votes and which are inside."""
     for criterion, own in contests.by_criterion.items():
-        for category in categories:
-            if (inside := category.holds(own.votes)).any():
-                yield criterion, category.name, own, inside
+        for category, cells in categories.items():
+            if (inside := own.votes["category"].isin(cells).to_numpy()).any():
+                yield criterion, category, own, inside
 
 
 def _measure_pairs(contests: Contests, inside: Mask, compared: Compared) -> Columns:
@@ -125,34 +104,15 @@ def _measure_pairs(contests: Contests, inside: Mask, compared: Compared) -> Colu
     }
 
 
-def _measure_methods(contests: Contests, inside: Mask) -> Columns:
-    """Count each vote once for either of its two methods."""
-    pairs, twice = contests.pairs, np.tile(np.arange(len(inside)), 2)
-    found = differences(
-        np.append(pairs.first[contests.pair], pairs.second[contests.pair]),
-        np.append(contests.won, 1 - contests.won),
-        inside[twice],
-        [factor.among(twice) for factor in contests.factors],
-        size=pairs.size,
-    )
-    shares = win_shares(contests.among(inside))
-    at = contests.methods.get_indexer(pd.Index(shares["method"]))
-    return shares | {
-        "share_elsewhere": found.elsewhere[at],
-        "difference_p": found.p[at],
-        "comparable": found.comparable[at],
-    }
-
-
-def _with_differences(found: Columns, share: str, size: float | None) -> Columns:
+def _with_differences(found: Columns, size: float | None) -> Columns:
     verdicts = judge(
         found["difference_p"],
-        found[share] - found["share_elsewhere"],
+        found["share"] - found["share_elsewhere"],
         DIFFERENT,
         np.where(found["comparable"], "", NO_VERDICT),
         alpha_spent=head_to_head_alpha_spent(size),
     )
-    secondary = np.ones(len(found[share]), bool)
+    secondary = np.ones(len(found["share"]), bool)
     return (
         found | {f"difference_{name}": column for name, column in verdicts.items()} | {"secondary": secondary}
     )

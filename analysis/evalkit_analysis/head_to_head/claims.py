@@ -11,8 +11,7 @@ Finding                What holds of ``method``
 ``clearest``           Of the pairs in ``rows``, its verdict against ``against`` is the surest
 ``baseline``           The details list who is ``better`` or ``worse`` than it, or ``not significant``
 ``unsettled``          It is ahead of the one method in ``against``, with no verdict
-``best on``            It is ``best``, with a verdict against every other method, on the details' criteria
-``split``              Different methods are ``best`` on different criteria
+``first on``           The details have each criterion's first method. ``method`` is empty if they differ
 ``differs``            In these categories a share is not what it is elsewhere. The surest comes first
 ``no difference``      None of these rows is shown to differ so
 =====================  ======================================================================================
@@ -35,12 +34,12 @@ from evalkit_analysis.statistics.verdicts import COMPARED, NO_VERDICT, NOT_SIGNI
 def answer(found: HeadToHeadFindings) -> Answer:
     """Name the best method on each criterion. With few queries, answer for them and for others like them."""
     answers = [_answer_on(found, criterion) for criterion in found.criteria]
-    secondary = tuple(_between_categories(found))
+    secondary = tuple(_between_categories(found.categories))
     if len(answers) == 1:
         return replace(answers[0], also=(*answers[0].also, *secondary))
     mean_share = found.board.leaderboard.groupby("method", sort=False)["win_share"].mean()
     return Answer(
-        _over_criteria([each.main for each in answers], found.pairs),
+        _over_criteria([each.main for each in answers], found),
         also=(*(claim for each in answers for claim in (each.main, *each.also)), *secondary),
         unsettled=next((each.unsettled for each in answers if each.unsettled), None),
         methods=tuple(mean_share.sort_values(ascending=False, kind="stable").index),
@@ -70,34 +69,32 @@ def _answer_on(found: HeadToHeadFindings, criterion: str) -> Answer:
     return Answer(main, tuple(also), unsettled=unsettled, methods=every_method)
 
 
-def _over_criteria(standings: list[Claim], pairs: pd.DataFrame) -> Claim:
-    """Say which method has a verdict against all the others, on which criteria."""
+def _over_criteria(standings: list[Claim], found: HeadToHeadFindings) -> Claim:
+    """Say which method is first on which criteria, and whether it beat all the others on each."""
     won = tuple(
-        replace(claim, finding="best", details=()) for claim in standings if claim.strength == "verdict"
+        replace(claim, details=())
+        for claim in standings
+        if claim.strength == "verdict" or claim.finding == "ranks first"
     )
-    winners = {claim.method for claim in won}
-    if len(winners) > 1:
-        return Claim("split", "preference", pairs, strength="verdict", details=won)
-    strength: Strength = "verdict" if won else "undecided"
-    return Claim("best on", "preference", pairs, min(winners, default=""), strength=strength, details=won)
+    winners, rivals = {claim.method for claim in won}, len(found.contests.methods) - 1
+    beat_all = all(claim.strength == "verdict" and len(claim.against) == rivals for claim in won)
+    strength: Strength = "undecided" if not won else "verdict" if beat_all else "description"
+    method = won[0].method if len(winners) == 1 else ""
+    return Claim("first on", "preference", found.pairs, method, strength=strength, details=won)
 
 
-def _between_categories(found: HeadToHeadFindings) -> Iterator[Claim]:
-    """Name the surest difference in a pair's share or, failing that, in a method's against all the others."""
-    tables = {"categories": found.categories}
-    if len(found.contests.methods) > 2:
-        tables["category_shares"] = found.category_shares
-    for name, table in tables.items():
-        if len(different := table[table["difference_verdict"].isin(DIFFERENT)]):
-            rows = different.sort_values("difference_p", kind="stable")
-            yield Claim("differs", name, rows, rows["method"].iloc[0], tuple(rows[:1].get("baseline", ())))
-            return
-    if len(found.categories):
+def _between_categories(categories: pd.DataFrame) -> Iterator[Claim]:
+    if categories.empty:
+        return
+    tested = categories[categories["difference_verdict"] != NO_VERDICT].sort_values(
+        "difference_p", kind="stable"
+    )
+    if len(different := tested[tested["difference_verdict"].isin(DIFFERENT)]):
         yield Claim(
-            "no difference",
-            "categories",
-            found.categories[found.categories["difference_verdict"] != NO_VERDICT],
+            "differs", "categories", different, different["method"].iloc[0], (different["baseline"].iloc[0],)
         )
+    else:
+        yield Claim("no difference", "categories", tested)
 
 
 def pair_claim(pair: pd.DataFrame, *, these: bool = False) -> Claim:

@@ -10,6 +10,7 @@ from evalkit_analysis.base.arrays import Floats, Indices, Mask
 from evalkit_analysis.base.categories import UNKNOWN, coded, id_codes, name_codes
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.groups import relabel
 from evalkit_analysis.statistics.clusters import Factor, sampled_factors
 from evalkit_analysis.statistics.pair_counts import PairCounts, count_pairs
 from evalkit_analysis.tally import left_shares
@@ -95,7 +96,7 @@ class Contests:
 
 def contests_of(evidence: Evidence) -> Contests:
     """Code and count votes whose sides are methods."""
-    votes = evidence.votes
+    votes = relabel(evidence.votes, evidence.queries, ["category"])
     (left, right), methods = name_codes([votes["left"], votes["right"]])
     size = len(methods)
     if size > MOST_METHODS:

@@ -11,7 +11,7 @@ from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.head_to_head.categories import (
     MOST_CATEGORIES,
-    Category,
+    Categories,
     categories_of,
     categories_table,
     category_shares,
@@ -43,9 +43,9 @@ class HeadToHeadFindings(Findings):
             self.exclusions = Exclusions(table, len(evidence.excluded))
 
     @cached_property
-    def known_categories(self) -> list[Category]:
+    def known_categories(self) -> Categories:
         """The categories that the queries are in."""
-        return categories_of(self.evidence)
+        return categories_of(self.contests)
 
     @cached_property
     def categories(self) -> pd.DataFrame:
@@ -55,11 +55,11 @@ class HeadToHeadFindings(Findings):
     @cached_property
     def category_shares(self) -> pd.DataFrame:
         """Each method's win share within each category."""
-        return category_shares(self.evidence, self.contests, self._broken_down)
+        return category_shares(self.contests, self._broken_down)
 
     @property
-    def _broken_down(self) -> list[Category]:
-        return self.known_categories if len(self.known_categories) <= MOST_CATEGORIES else []
+    def _broken_down(self) -> Categories:
+        return self.known_categories if len(self.known_categories) <= MOST_CATEGORIES else {}
 
     @property
     def criteria(self) -> list[str]:

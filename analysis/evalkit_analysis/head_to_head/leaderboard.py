@@ -49,8 +49,10 @@ def rank_methods(contests: Contests, scale: Scale, *, one_crowd: bool = True) ->
         )
         matrices[criterion] = _win_matrix(own, np.argsort(order))
         shrunk |= found.shrunk
-    sampled = int(np.count_nonzero(np.bincount(contests.sample)))
-    return Leaderboard(by_criterion(boards), by_criterion(matrices), 1 < sampled <= FEW_QUERIES, shrunk)
+    few = any(
+        1 < np.count_nonzero(np.bincount(own.sample)) <= FEW_QUERIES for own in contests.by_criterion.values()
+    )
+    return Leaderboard(by_criterion(boards), by_criterion(matrices), few, shrunk)
 
 
 def win_shares(contests: Contests) -> dict[str, NDArray[Any]]:

@@ -187,19 +187,14 @@ def measure_pairs(contests: Contests, rows: PairRows) -> Columns:
 
 
 def labelled(columns: Columns, **labels: str) -> Columns:
-    """Add a column for each label that is not empty."""
+    """Put first a column for each label that is not empty."""
     count = len(columns["method"])
-    return columns | {name: np.full(count, label, object) for name, label in labels.items() if label}
-
-
-def joined(parts: Sequence[Columns]) -> Columns:
-    """Put parts with the same columns one below another."""
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: np.full(count, label, object) for name, label in labels.items() if label} | columns
 
 
 def with_verdicts(parts: Sequence[Columns], size: float | None) -> Columns:
     """Join measured pairs into one family of tests, and forecast what would settle the undecided ones."""
-    found = joined(parts)
+    found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     withheld, alpha_spent = np.where(found["met"], "", NO_VOTES), head_to_head_alpha_spent(size)
     for scope in ("", "these_"):
         verdicts = judge(

@@ -6,8 +6,8 @@ from functools import partial
 from evalkit_analysis.figures.intervals import interval_plot
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.metrics import forced_choice_statement
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent
+from evalkit_analysis.report.sentences import forced_choice_statement
 from evalkit_analysis.report.tables import Columns, ReportTable, label_columns
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evalkit_analysis.base.errors import some
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.groups import unexplained_namesakes
+from evalkit_analysis.namesakes import unexplained_namesakes
 from evalkit_analysis.report import audit_sentences, numbers
 
 _FEW_QUERIES = 10

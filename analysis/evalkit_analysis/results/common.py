@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ import pandas as pd
 from evalkit_analysis.base.output_folders import replace_files
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.tables import stack
+from evalkit_analysis.claims import Answer
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.head_to_head import preference
@@ -102,7 +103,16 @@ class Results(Findings, ABC):
     @cached_property
     def summary(self) -> Summary:
         """The report's first screen: the answer, its caveats, and what to do next."""
-        return self._summary()
+        answer, notes = self._answer(), list(self._notes())
+        said = self._worded(answer)
+        return replace(
+            said,
+            caveats=(*said.caveats, *(note.text for note in notes if note.grave)),
+            notes=tuple(note.text for note in notes if not note.grave),
+            simulated=self.study.simulated,
+            methods=answer.methods,
+            claims=answer.claims,
+        )
 
     @property
     def conclusions(self) -> tuple[str, ...]:
@@ -131,7 +141,10 @@ class Results(Findings, ABC):
     def _establish(evidence: Evidence, settings: AnalysisSettings, progress: Progress) -> Truth: ...
 
     @abstractmethod
-    def _summary(self) -> Summary: ...
+    def _answer(self) -> Answer: ...
+
+    @abstractmethod
+    def _worded(self, answer: Answer) -> Summary: ...
 
     @abstractmethod
     def _statements(self) -> Iterable[Statement]: ...

@@ -18,9 +18,7 @@ from evalkit_analysis.pooled.inference.tables import COLUMNS
 from evalkit_analysis.pooled.truth.run import Truth, establish
 from evalkit_analysis.report.head_to_head.answer import pair_in_full, worded
 from evalkit_analysis.report.head_to_head.notes import all_notes
-from evalkit_analysis.report.notes import Note
 from evalkit_analysis.report.sentences import Statement, worth_wording
-from evalkit_analysis.report.summary import Summary, summarise
 from evalkit_analysis.results.common import Inference, Results
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.verdicts import ADD_QUERIES, NOT_SIGNIFICANT, TOO_FEW_QUERIES
@@ -33,6 +31,10 @@ _RANKED_QUERIES = 200
 
 class HeadToHeadResults(HeadToHeadFindings, Results):
     """See `Results`. ``inference`` and ``truth`` are made only when they are asked for."""
+
+    _answer = answer
+    _worded = worded
+    _notes = all_notes
 
     @staticmethod
     def _unused_inputs(evidence: Evidence) -> dict[str, str]:
@@ -70,15 +72,8 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
         secondary = {"categories": self.categories, "category_shares": self.category_shares}
         return super().tables | {name: table for name, table in secondary.items() if len(table)}
 
-    def _summary(self) -> Summary:
-        claims = answer(self)
-        return summarise(self, claims, worded(self, claims), list(self._notes()))
-
     def _statements(self) -> Iterable[Statement]:
         return map(pair_in_full, _advised(worth_wording(self.preference)).to_dict("records"))
-
-    def _notes(self) -> Iterable[Note]:
-        return all_notes(self)
 
     def _contents(self, all_figures: bool) -> "Contents":
         from evalkit_analysis.report.head_to_head.contents import contents

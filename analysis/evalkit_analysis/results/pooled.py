@@ -1,6 +1,5 @@
 """The results of votes between items."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,13 +12,10 @@ from evalkit_analysis.pooled.claims import answer
 from evalkit_analysis.pooled.findings import PooledFindings, on_one_question
 from evalkit_analysis.pooled.inference.run import PooledTests, run_tests
 from evalkit_analysis.pooled.truth.run import Truth, establish
-from evalkit_analysis.report.notes import Note
 from evalkit_analysis.report.pooled.answer import worded
 from evalkit_analysis.report.pooled.conclusions import all_statements
 from evalkit_analysis.report.pooled.notes import all_notes
 from evalkit_analysis.report.pooled.sentences import overall_statement
-from evalkit_analysis.report.sentences import Statement
-from evalkit_analysis.report.summary import Summary, summarise
 from evalkit_analysis.results.common import Inference, Results
 from evalkit_analysis.settings import AnalysisSettings
 
@@ -29,6 +25,11 @@ if TYPE_CHECKING:
 
 class PooledResults(PooledFindings, Results):
     """See `Results`."""
+
+    _answer = answer
+    _worded = worded
+    _statements = all_statements
+    _notes = all_notes
 
     @staticmethod
     def _unused_inputs(evidence: Evidence) -> dict[str, str]:
@@ -59,16 +60,6 @@ class PooledResults(PooledFindings, Results):
         if self.study.adaptive:
             found |= {name: found[name].assign(share_comparable=False) for name in ("agreement", "rings")}
         return found
-
-    def _summary(self) -> Summary:
-        claims = answer(self)
-        return summarise(self, claims, worded(self, claims), list(self._notes()))
-
-    def _statements(self) -> Iterable[Statement]:
-        return all_statements(self)
-
-    def _notes(self) -> Iterable[Note]:
-        return all_notes(self)
 
     def _contents(self, all_figures: bool) -> "Contents":
         from evalkit_analysis.report.pooled.contents import contents

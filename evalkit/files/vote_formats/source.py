@@ -23,8 +23,8 @@ class Source:
         What the format's codes mean: ``left``, ``right`` or ``tie``.
     codes
         Codes like ``answers`` that the format often uses. One is assumed, with a note, if all answers fit.
-    also_read, known
-        The columns that were used outside the slots, and the format's own, which never name a question.
+    also_read
+        The columns that were used outside the slots.
     """
 
     kind: str
@@ -35,7 +35,6 @@ class Source:
     sides_known: bool = True
     notes: tuple[str, ...] = ()
     also_read: tuple[str, ...] = ()
-    known: tuple[str, ...] = ()
 
 
 def with_columns(table: Table, **columns: object) -> Table:

@@ -51,16 +51,7 @@ def pwcmp(table: Table) -> Source | None:
     if len(slot) < 3:
         return None
     slot |= present(table, query="scene", worker="observer")
-    # Such a file names its criterion even where it has only one.
-    lone = table.find("criterion") and table.text("criterion", gaps=True).str.lower().nunique() == 1
-    return Source(
-        "a pwcmp file",
-        table,
-        [slot],
-        _FIRST_WON,
-        also_read=("criterion",) if lone else (),
-        known=("session_id",),
-    )
+    return Source("a pwcmp file", table, [slot], _FIRST_WON)
 
 
 def sureal(table: Table) -> Source | None:

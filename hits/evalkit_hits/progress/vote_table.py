@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from evalkit_analysis.groups import QUERY_LABELS
 from evalkit_hits.design import Design
 from evalkit_hits.records import AssignmentState, Launched
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.reading import ITEM_COLUMNS, VOTE_COLUMNS, vote_rows
 from evalkit_hits.tasks.head_to_head import HeadToHead
 
-LABELS = ("group", "category")
 _NUMBERS = {"seconds": pa.float64(), "hit": pa.int64()}
 
 
@@ -33,8 +33,8 @@ def vote_table(store: Store, study: Launched, state: AssignmentState) -> pd.Data
 def query_table(design: Design) -> pd.DataFrame:
     """Return what each query shows, with its group and its categories if any query has one."""
     rows = [(query.name, query.target, query.text, query.group, query.category) for query in design.queries]
-    table = pd.DataFrame(rows, columns=["query", "target", "text", *LABELS], dtype="str")
-    return table.drop(columns=[name for name in LABELS if table[name].eq("").all()])
+    table = pd.DataFrame(rows, columns=["query", "target", "text", *QUERY_LABELS], dtype="str")
+    return table.drop(columns=[name for name in QUERY_LABELS if table[name].eq("").all()])
 
 
 def with_automatic(task: HeadToHead, votes: pd.DataFrame) -> pd.DataFrame:

@@ -43,9 +43,7 @@ def mean_over_queries(
     *,
     null: float = 0.0,
     bounds: tuple[float, float] = (-1.0, 1.0),
-    weights: ArrayLike | None = None,
     shared: float = 0.0,
-    least_variance: float = 0.0,
     max_degrees_of_freedom: float = np.inf,
 ) -> Mean:
     """Test whether the mean of one value a query is ``null``. On differences, this is the paired t-test.
@@ -54,13 +52,9 @@ def mean_over_queries(
 
     Parameters
     ----------
-    weights
-        Each query's weight in the mean. A heavy query costs degrees of freedom.
     shared
         The weighted sum of the covariances between different queries' values, which arise because they have
         workers or images in common.
-    least_variance
-        A floor under the variance of the mean, for values so coarse that they can agree by accident.
     max_degrees_of_freedom
         A cap on the degrees of freedom, where workers are fewer than queries.
     """
@@ -68,12 +62,11 @@ def mean_over_queries(
     count = len(each)
     if count < 2:
         return Mean(float(each[0]) if count else null, *bounds, 1.0, count)
-    part = np.ones(count) if weights is None else np.asarray(weights, np.float64)
-    part = part / part.sum()
+    part = np.full(count, 1 / count)
     mean = float(part @ each)
     spread = float((part**2 / (1 - part)) @ (each - mean) ** 2)
     # What the queries have in common is missing from each one's own deviation too, hence the factor.
-    variance = max(spread + shared * count / (count - 1), least_variance)
+    variance = spread + shared * count / (count - 1)
     if variance < _NO_SPREAD:
         return _sign_test(mean, count, null, bounds)
     degrees_of_freedom = max(min(float(effective_count(part)) - 1, max_degrees_of_freedom), 1.0)

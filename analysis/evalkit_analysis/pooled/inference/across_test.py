@@ -67,7 +67,7 @@ def across_test(queries: Sequence[QueryEffect], ring: int, *, null: float) -> Me
         weight=np.concatenate([query.effect.worker_weight[:, ring] for query in voted]),
         influence=np.concatenate([query.effect.by_worker[:, ring] for query in voted]),
     )
-    by_workers, degrees_of_freedom = worker_covariance(cells, values, np.ones(len(voted)))
+    by_workers, degrees_of_freedom = worker_covariance(cells, values)
     by_images = image_covariance(
         np.concatenate([query.images for query in voted]),
         np.concatenate([query.effect.by_item[:, ring] for query in voted]),

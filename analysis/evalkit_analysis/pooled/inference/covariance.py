@@ -28,10 +28,10 @@ class WorkerCells:
     influence: Floats
 
 
-def worker_covariance(cells: WorkerCells, values: Floats, weights: Floats) -> tuple[float, float]:
+def worker_covariance(cells: WorkerCells, values: Floats) -> tuple[float, float]:
     """Return what shared workers add to the variance of a mean over queries, and its degrees of freedom.
 
-    ``values`` and ``weights`` have an entry a query. This is the workers' term of two-way clustering
+    ``values`` has an entry a query. This is the workers' term of two-way clustering
     (Cameron, Gelbach and Miller, 2011), with the small-sample scaling of a random-effects model: each
     worker has a taste, whose variance is estimated from products of their residuals in different queries.
 
@@ -39,12 +39,12 @@ def worker_covariance(cells: WorkerCells, values: Floats, weights: Floats) -> tu
     answers a query alone would leave no trace. The degrees of freedom are Kish's (1965) effective number
     of workers less one, so a crowd in which two people cast most votes counts as little more than two.
     """
-    voted = (cells.weight > 0) & (weights[cells.query] > 0)
+    voted = cells.weight > 0
     query, worker = cells.query[voted], np.unique(cells.worker[voted], return_inverse=True)[1]
     queries_answered = np.bincount(worker)
     if len(queries_answered) < 2 or queries_answered.max() < 2:
         return 0.0, np.inf
-    weights = weights / weights.sum()
+    weights = np.full(len(values), 1 / len(values))
     deviations = values - weights @ values
     cell_weight = weights[query] * cells.weight[voted]
     residual = weights[query] * cells.influence[voted] + cell_weight * deviations[query]

@@ -111,8 +111,12 @@ def bootstrap(
         count = min(block, resamples - start)
         push = pseudo_votes**0.5 * one_vote * rng.standard_normal((len(scores), count), np.float32)
         moves[start : start + count] = refit(voters.resampled(count, rng), push - push.mean(axis=0)) - scores
-    freedom = max(voters.effective - 1, 1)
-    stretch = np.sqrt(1 + 1 / freedom) * special.stdtrit(freedom, 0.975) / special.ndtri(0.975)
+    degrees_of_freedom = max(voters.effective - 1, 1)
+    stretch = (
+        np.sqrt(1 + 1 / degrees_of_freedom)
+        * special.stdtrit(degrees_of_freedom, 0.975)
+        / special.ndtri(0.975)
+    )
     fits: Floats = scores + stretch * (moves - moves.mean(axis=1, keepdims=True))
     return fits
 

@@ -14,55 +14,63 @@ from evalkit_analysis.report.sentences import (
     sentence,
     sureness,
 )
-from evalkit_analysis.report.summary import Worded
+from evalkit_analysis.report.summary import Summary
 from evalkit_analysis.statistics.looks import MOST_GROWTH
 from evalkit_analysis.statistics.verdicts import COMPARED, NO_VOTES, NOT_SIGNIFICANT, strength_of
 
-BETWEEN_CATEGORIES = ("differs", "no difference")
 _NAMED_RIVALS = 3
 
 
-def worded(found: HeadToHeadFindings, answer: Answer) -> Worded:
+def worded(found: HeadToHeadFindings, answer: Answer) -> Summary:
     """Word the first screen."""
 
+    these = (
+        "on these queries alone, "
+        if found.evidence.criteria
+        else f"on these {found.queries:,} queries alone, "
+    )
+
     def word(claim: Claim) -> Statement:
-        if claim.finding in ("best on", "split"):
+        if claim.finding == "first on":
             return _over_criteria(found, claim)
-        if claim.finding in BETWEEN_CATEGORIES:
+        if claim.table == "categories":
             return between_categories(claim)
         scope = "on queries like these, " if found.board.few_queries else ""
-        return statement(claim, f"on these {found.queries:,} queries alone, " if claim.these else scope)
+        return statement(claim, these if claim.these else scope)
 
     main, *also = map(word, (answer.main, *answer.also))
     figure = "leaderboard" if len(answer.methods) > 2 else "preference"
     next_step = _to_settle(answer.unsettled) if answer.unsettled else ""
-    return Worded(main, "criteria" if len(found.criteria) > 1 else figure, tuple(also), next_step=next_step)
+    return Summary(main, "criteria" if len(found.criteria) > 1 else figure, tuple(also), next_step=next_step)
 
 
 def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
     criteria, methods = len(found.criteria), found.contests.methods
     won: dict[str, list[str]] = {}
-    for best in claim.details:
-        won.setdefault(best.method, []).append(best.criterion)
-    figures = "Each criterion has its own verdicts, and all are corrected together."
-    if claim.finding == "split":
-        each = ", but ".join(f"{method} on {numbers.listed(names)}" for method, names in won.items())
-        return Statement(f"It depends on the criterion. People prefer {each}.", figures, claim.strength)
+    for first in claim.details:
+        won.setdefault(first.method, []).append(first.criterion)
     if not won:
-        said = f"No method is shown to beat every other on any of the {criteria:,} criteria."
-        return Statement(
-            said if len(methods) > 2 else f"The votes settle none of the {criteria:,} criteria.",
-            figures,
-            claim.strength,
+        said = f"No method is shown to be best on any of the {criteria:,} criteria."
+    elif not claim.method:
+        each = ", but ".join(f"{method} on {numbers.listed(names)}" for method, names in won.items())
+        said = f"It depends on the criterion. People prefer {each}."
+    else:
+        names, rival = (
+            won[claim.method],
+            "every other method" if len(methods) > 2 else methods.drop(claim.method)[0],
         )
-    rival = "every other method" if len(methods) > 2 else methods.drop(claim.method)[0]
-    names = won[claim.method]
-    where = (
-        f"each of the {criteria:,} criteria"
-        if len(names) == criteria
-        else f"{len(names):,} of the {criteria:,} criteria: {numbers.listed(names)}"
+        finding = (
+            f"prefer {claim.method} to {rival}"
+            if claim.strength == "verdict"
+            else f"rank {claim.method} first"
+        )
+        some = f"{len(names):,} of the {criteria:,} criteria: {numbers.listed(names)}"
+        said = (
+            f"People {finding} on {f'each of the {criteria:,} criteria' if len(names) == criteria else some}."
+        )
+    return Statement(
+        said, "Each criterion has its own verdicts, and all are corrected together.", claim.strength
     )
-    return Statement(f"People prefer {claim.method} to {rival} on {where}.", figures, claim.strength)
 
 
 def between_categories(claim: Claim) -> Statement:
@@ -74,13 +82,10 @@ def between_categories(claim: Claim) -> Statement:
             "Secondary: no lead is shown to differ between categories.",
             "A verdict in one category and none in another does not show that it does.",
         )
-    row, count, method = claim.row, len(claim.rows), claim.method
-    rival, elsewhere = "all the others", row["share_elsewhere"]
-    share = row["share"] if claim.against else row["win_share"]
-    if claim.against:
-        (rival,) = claim.against
-        if share < elsewhere:
-            method, rival, share, elsewhere = rival, method, 1 - share, 1 - elsewhere
+    row, count, method, rival = claim.row, len(claim.rows), claim.method, claim.against[0]
+    share, elsewhere = row["share"], row["share_elsewhere"]
+    if share < elsewhere:
+        method, rival, share, elsewhere = rival, method, 1 - share, 1 - elsewhere
     figures = (
         f"{on(row.get('criterion', ''))}against {rival}, {method} wins {numbers.share(share)} in "
         f"{row['category']} and {numbers.share(elsewhere)} elsewhere (adjusted "

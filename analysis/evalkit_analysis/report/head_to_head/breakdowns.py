@@ -30,10 +30,7 @@ _DIFFERS = {
     "not significant": "not shown to differ",
     NO_VERDICT: "–",
 }
-_MARKS = {"higher": " (+)", "lower": " (−)"}
-_MARKS_KEY = (
-    "Secondary. (+) and (−) mark a share that is shown to be higher or lower than on the other queries."
-)
+_UNTESTED = "Secondary, and no test: a share also depends on whom the method met in that category."
 
 
 def criteria_section(found: HeadToHeadFindings, featured: Featured, explanation: str) -> Section:
@@ -58,9 +55,9 @@ def categories_section(
         if len(own := of_criterion(found.category_shares, criterion)):
             shares, suffix = _grid(own, "category", featured.methods), f"-{criterion}" if criterion else ""
             caption = f"Each method's win share in each category{f', on {criterion}' if criterion else ''}."
-            marks = own.assign(win_share=own["difference_verdict"].map(lambda word: _MARKS.get(word, "")))
-            cells = _cells(shares, _grid(marks, "category", featured.methods).fillna(""))
-            tables.append(ReportTable(f"win-shares-by-category{suffix}", caption, cells, key=_MARKS_KEY))
+            tables.append(
+                ReportTable(f"win-shares-by-category{suffix}", caption, _cells(shares), key=_UNTESTED)
+            )
             if featured.everything or not figures:
                 pairs = of_criterion(found.categories, criterion)
                 figures.append(_figure(f"categories{suffix}", shares, pairs, found, featured, criterion))
@@ -69,8 +66,8 @@ def categories_section(
         "Do the results differ by category?",
         "secondary",
         "Each category has fewer votes than the whole, so a lead can get a verdict in one and miss it in "
-        "another by luck alone. Whether a lead differs is a test of its own, which compares a win share in "
-        "the category with the same share on all other queries.",
+        "another by luck alone. Whether a lead differs is a test of its own, which compares a pair's share "
+        "in the category with the same share on all other queries.",
         said,
         figures,
         [*tables, _pairs_table(found.categories)],
@@ -85,8 +82,8 @@ def _grid(rows: pd.DataFrame, label: str, methods: Sequence[str]) -> pd.DataFram
     )
 
 
-def _cells(shares: pd.DataFrame, marks: pd.DataFrame | str = "") -> Columns:
-    cells = shares.map(numbers.share, na_action="ignore").astype(object).fillna("–").astype("str") + marks
+def _cells(shares: pd.DataFrame) -> Columns:
+    cells = shares.map(numbers.share, na_action="ignore").astype(object).fillna("–")
     heading = "Methods" if "Method" in cells else "Method"  # a criterion or a category may have that name
     return {heading: cells.index, **{str(name): cells[name] for name in cells}}
 

@@ -7,29 +7,22 @@ import pandas as pd
 from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import Findings
-from evalkit_analysis.report import numbers
-from evalkit_analysis.report.cards import (
-    Card,
-    Key,
-    Strip,
-    cards_of,
-    choose_queries,
-    first_listed,
-    list_depth,
-    method_strips,
-)
+from evalkit_analysis.report import cards, numbers
+from evalkit_analysis.report.cards import Card, Key, Strip
 from evalkit_analysis.report.parts import Featured
 from evalkit_analysis.report.tables import Marked
 from evalkit_analysis.tally import left_shares
 
 
-def cards(found: Findings, featured: Featured) -> list[Card]:
+def query_cards(found: Findings, featured: Featured) -> list[Card]:
     """Make the cards."""
     evidence = found.evidence
     rows = len(featured.methods) * max(len(evidence.criteria), 1)
-    queries = choose_queries(found, min(rows, 2 * len(evidence.votes) // found.queries))
-    listed = first_listed(evidence, queries, list_depth(found, featured, queries))
-    return cards_of(evidence, queries, method_strips(featured, listed, _results(evidence, queries)))
+    queries = cards.choose_queries(found, min(rows, 2 * len(evidence.votes) // found.queries))
+    listed = cards.first_listed(evidence, queries, cards.list_depth(found, featured, queries))
+    return cards.cards_of(
+        evidence, queries, cards.method_strips(featured, listed, _results(evidence, queries))
+    )
 
 
 def _results(evidence: Evidence, queries: list[str]) -> dict[Key, Strip]:

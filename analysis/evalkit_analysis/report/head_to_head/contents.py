@@ -3,9 +3,9 @@
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.report.checks import checks_section
 from evalkit_analysis.report.contents import Contents, sheets
-from evalkit_analysis.report.head_to_head.answer import BETWEEN_CATEGORIES, between_categories
+from evalkit_analysis.report.head_to_head.answer import between_categories
 from evalkit_analysis.report.head_to_head.breakdowns import categories_section
-from evalkit_analysis.report.head_to_head.cards import cards
+from evalkit_analysis.report.head_to_head.cards import query_cards
 from evalkit_analysis.report.head_to_head.methods import methods_paragraph
 from evalkit_analysis.report.head_to_head.paper_section import paper_section
 from evalkit_analysis.report.head_to_head.sections import preference_sections
@@ -23,10 +23,8 @@ def contents(found: HeadToHeadFindings, summary: Summary, *, all_figures: bool) 
     """Lay out the report. Nothing is drawn yet."""
     featured = Featured(summary.methods, summary.figure, all_figures)
     # One query's card would only repeat the answer, unless it has pictures to add.
-    made = cards(found, featured) if found.queries > 1 or found.evidence.images else []
-    differences = [
-        between_categories(claim) for claim in summary.claims if claim.finding in BETWEEN_CATEGORIES
-    ]
+    made = query_cards(found, featured) if found.queries > 1 or found.evidence.images else []
+    differences = [between_categories(claim) for claim in summary.claims if claim.table == "categories"]
     return Contents(
         summary,
         questions=[

@@ -3,14 +3,7 @@
 from collections.abc import Iterator
 
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
-from evalkit_analysis.report.methods import (
-    FORCED_CHOICE,
-    GUARDED,
-    collection,
-    correction,
-    later_rounds,
-    own_version,
-)
+from evalkit_analysis.report import methods
 from evalkit_analysis.report.numbers import listed
 
 
@@ -18,10 +11,14 @@ def methods_paragraph(found: HeadToHeadFindings) -> str:
     """Describe the study and its analysis in prose that can go into a paper."""
     rounds = (
         f"Round {number} set {listed(facts.methods)} against the other methods in {judgments}."
-        for number, facts, judgments in later_rounds(found)
+        for number, facts, judgments in methods.later_rounds(found)
     )
     return " ".join(
-        [*collection(found, rounds), *_analysis(found), f"The analysis used evalkit {own_version()}."]
+        [
+            *methods.collection(found, rounds),
+            *_analysis(found),
+            f"The analysis used evalkit {methods.own_version()}.",
+        ]
     )
 
 
@@ -33,13 +30,13 @@ def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
     split = ", with the level split among the criteria" if several else ""
     yield f"Ranges of ranks hold jointly at 95%, by Holm's method{split}."
     yield "Each pair's win share was tested by Wilson's score test at the effective sample size."
-    yield correction("over all pairs tested" + (" and all criteria together" if several else ""))
+    yield methods.correction("over all pairs tested" + (" and all criteria together" if several else ""))
     if len(found.categories):
         yield (
             "Results by category were secondary, and corrected among themselves. A share within a category "
             "was compared with that elsewhere by a t-test with the same clustering."
         )
     if found.evidence.relative_size is not None:
-        yield GUARDED
+        yield methods.GUARDED
     if len(found.forced_choice):
-        yield FORCED_CHOICE
+        yield methods.FORCED_CHOICE

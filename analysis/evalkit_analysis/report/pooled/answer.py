@@ -6,12 +6,11 @@ from evalkit_analysis.claims import Answer, Claim, for_the_leader
 from evalkit_analysis.pooled.findings import PooledFindings
 from evalkit_analysis.pooled.truth.headline import best_first
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.metrics import forced_choice_statement
 from evalkit_analysis.report.pooled.conclusions import agreement_statements
 from evalkit_analysis.report.pooled.ndcg_sentences import comparison_statement, reliability_statements
 from evalkit_analysis.report.pooled.sentences import overall_statement
-from evalkit_analysis.report.sentences import Phrases, Statement, claim_of, sureness
-from evalkit_analysis.report.summary import Worded
+from evalkit_analysis.report.sentences import Phrases, Statement, claim_of, forced_choice_statement, sureness
+from evalkit_analysis.report.summary import Summary
 
 _MORE_QUERIES = (
     "More queries would help far more than more votes. The cheapest way is a head-to-head study "
@@ -39,11 +38,11 @@ class _Measure(NamedTuple):
     meaning: str
 
 
-def worded(found: PooledFindings, answer: Answer) -> Worded:
+def worded(found: PooledFindings, answer: Answer) -> Summary:
     """Word the first screen."""
     main, caveats = answer.main, tuple(_caveat(found, claim) for claim in answer.caveats)
     if main.table == "forced_choice":
-        return Worded(forced_choice_statement(main.row), "forced_choice")
+        return Summary(forced_choice_statement(main.row), "forced_choice")
     if main.table == "ground_truth":
         return _crowd(found, main)
     if main.finding == "test":
@@ -53,7 +52,7 @@ def worded(found: PooledFindings, answer: Answer) -> Worded:
             for statement in (agreement_statements(found) if claim.finding == "agreement" else [_test(claim)])
         ]
         next_step = "Add queries: they help more than more votes on these." if answer.unsettled else ""
-        return Worded(_test(main), "agreement", tuple(also), caveats, next_step)
+        return Summary(_test(main), "agreement", tuple(also), caveats, next_step)
 
     measure, next_step = _measure(found, main), "" if main.finding != "highest" else _MORE_QUERIES
     if answer.unsettled:
@@ -63,7 +62,7 @@ def worded(found: PooledFindings, answer: Answer) -> Worded:
         next_step = f"With {size}, a true lead of up to {largest} is possible. {_MORE_QUERIES}"
     best = Statement(_best(main), f"{_figures(main, measure)} {measure.meaning}", main.strength)
     by_chance = " ".join(map(_against_chance, answer.also))
-    return Worded(
+    return Summary(
         best,
         measure.figure,
         (Statement(by_chance, strength="verdict"),) if by_chance else (),
@@ -149,10 +148,10 @@ def _caveat(found: PooledFindings, claim: Claim) -> str:
     return _against_chance(claim)
 
 
-def _crowd(found: PooledFindings, claim: Claim) -> Worded:
+def _crowd(found: PooledFindings, claim: Claim) -> Summary:
     items, reliability = claim.rows, tuple(reliability_statements(found.truth))
     if items.empty:
-        return Worded(
+        return Summary(
             Statement("No vote sets two different things side by side.", strength=claim.strength), ""
         )
     if claim.finding == "rankings":
@@ -160,11 +159,11 @@ def _crowd(found: PooledFindings, claim: Claim) -> Worded:
         where = f"each of {numbers.queries(found.queries)}" if several else "separate groups"
         said = f"No method was tested: this is people's own ranking of the items in {where}."
         statement = Statement(said, " ".join(map(str, reliability)))
-        return Worded(statement, "reliability" if several else "ranking", next_step=_GIVE_RANKINGS)
+        return Summary(statement, "reliability" if several else "ranking", next_step=_GIVE_RANKINGS)
     share = f"{claim.method} wins {numbers.share(claim.row['win_share'])} of its comparisons."
     if claim.finding == "first item":
         said = f"People rank {claim.method} first of {len(items):,} items."
-        return Worded(
+        return Summary(
             Statement(said, f"{share} No other could be first, at 95% confidence."), "ranking", reliability
         )
     level = items["item"][items["rank"] == claim.row["rank"]].tolist()
@@ -172,4 +171,4 @@ def _crowd(found: PooledFindings, claim: Claim) -> Worded:
     if rivals := [item for item in claim.against if item not in level]:
         share += f" The 95% intervals leave first place open to {numbers.listed(rivals)}."
     next_step = "Collect more votes among the leaders. If the items are methods, analyse with --task compare."
-    return Worded(Statement(said, share, claim.strength), "ranking", reliability, next_step=next_step)
+    return Summary(Statement(said, share, claim.strength), "ranking", reliability, next_step=next_step)

@@ -5,36 +5,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evalkit_analysis.pooled.findings import PooledFindings
-from evalkit_analysis.report import numbers
-from evalkit_analysis.report.cards import (
-    CROWD,
-    Card,
-    Key,
-    Strip,
-    cards_of,
-    choose_queries,
-    first_listed,
-    gathered,
-    list_depth,
-    method_strips,
-)
+from evalkit_analysis.report import cards, numbers
+from evalkit_analysis.report.cards import Card, Key, Strip
 from evalkit_analysis.report.parts import Featured
 from evalkit_analysis.report.pooled.order_sections import MARKS
 from evalkit_analysis.report.tables import Marked, tone_of
 
 
-def cards(found: PooledFindings, featured: Featured) -> list[Card]:
+def query_cards(found: PooledFindings, featured: Featured) -> list[Card]:
     """Make the cards. The crowd's own order is the last strip of each."""
-    queries = choose_queries(found, len(featured.methods) + 1)
+    queries = cards.choose_queries(found, len(featured.methods) + 1)
     truth = found.truth.ground_truth[found.truth.ground_truth["query"].isin(queries)]
-    depth, rings = list_depth(found, featured, queries), _rings(found, featured, queries)
-    listed, scores = first_listed(found.evidence, queries, depth, truth), dict(_scores(found, queries))
+    depth, rings = cards.list_depth(found, featured, queries), _rings(found, featured, queries)
+    listed, scores = cards.first_listed(found.evidence, queries, depth, truth), dict(_scores(found, queries))
     results = {key: replace(scores.get(key, Strip()), marks=rings[key]) for key in {*listed, *scores}}
-    strips = method_strips(featured, listed, results)
-    favourites = truth[truth["group"] == 1].groupby("query").head(depth).assign(method=CROWD)
-    for (query, _), (items, ranks) in gathered(favourites, ranked=True).items():
-        strips[query].append(Strip(CROWD, items, ranks))
-    return cards_of(found.evidence, queries, strips)
+    strips = cards.method_strips(featured, listed, results)
+    favourites = truth[truth["group"] == 1].groupby("query").head(depth).assign(method=cards.CROWD)
+    for (query, _), (items, ranks) in cards.gathered(favourites, ranked=True).items():
+        strips[query].append(Strip(cards.CROWD, items, ranks))
+    return cards.cards_of(found.evidence, queries, strips)
 
 
 def _scores(found: PooledFindings, queries: list[str]) -> Iterator[tuple[Key, Strip]]:

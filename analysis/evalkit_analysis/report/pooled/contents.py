@@ -5,7 +5,7 @@ from evalkit_analysis.report.checks import checks_section
 from evalkit_analysis.report.contents import Contents, sheets
 from evalkit_analysis.report.metrics_section import forced_choice_section
 from evalkit_analysis.report.parts import Featured
-from evalkit_analysis.report.pooled.cards import cards
+from evalkit_analysis.report.pooled.cards import query_cards
 from evalkit_analysis.report.pooled.methods import methods_paragraph
 from evalkit_analysis.report.pooled.order_sections import MARKS_KEY, order_sections
 from evalkit_analysis.report.pooled.paper_section import paper_section
@@ -18,7 +18,7 @@ def contents(found: PooledFindings, summary: Summary, *, all_figures: bool) -> C
     featured, has_rings = Featured(summary.methods, summary.figure, all_figures), len(found.tests.rings) > 0
     questions = (ndcg_section, order_sections, forced_choice_section, caption_section, crowd_section)
     # One query's card would only repeat the answer, unless it has pictures or rings to add.
-    made = cards(found, featured) if found.queries > 1 or found.evidence.images or has_rings else []
+    made = query_cards(found, featured) if found.queries > 1 or found.evidence.images or has_rings else []
     about = "A card has the first candidates in each order, and under each its rank by the crowd."
     return Contents(
         summary,

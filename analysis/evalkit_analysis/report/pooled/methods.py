@@ -6,22 +6,15 @@ import pandas as pd
 
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.pooled.findings import PooledFindings
-from evalkit_analysis.report.methods import (
-    FORCED_CHOICE,
-    GUARDED,
-    collection,
-    correction,
-    later_rounds,
-    own_version,
-)
+from evalkit_analysis.report import methods
 from evalkit_analysis.report.numbers import span
 from evalkit_analysis.rounds import one_round
 
 
 def methods_paragraph(results: PooledFindings) -> str:
     """Describe the study and its analysis in prose that can go into a paper."""
-    closing = f"The analysis used evalkit {own_version()} with seed {results.settings.seed}."
-    return " ".join([*collection(results, _pools(results)), *_analysis(results), closing])
+    closing = f"The analysis used evalkit {methods.own_version()} with seed {results.settings.seed}."
+    return " ".join([*methods.collection(results, _pools(results)), *_analysis(results), closing])
 
 
 def _range(counts: pd.Series) -> str:
@@ -42,7 +35,7 @@ def _pools(results: PooledFindings) -> Iterator[str]:
     else:
         yield f"Each query had {_range(results.audit.balance['items'])} candidates."
     if evidence.pools is not None and study.rounds:
-        for number, _, judgments in later_rounds(results):
+        for number, _, judgments in methods.later_rounds(results):
             added = counted(int((evidence.pools["round"] == number).sum()), "candidate")
             yield f"Round {number} added {added} in {judgments}, on adaptively chosen pairs."
         yield "Agreement was tested on round 1 alone, and NDCG's variance allowed for each later crowd."
@@ -73,11 +66,11 @@ def _analysis(results: PooledFindings) -> Iterator[str]:
                 f"allowing for queries that share {shared}."
             )
     if len(found.overall):
-        yield correction("within each hypothesis")
+        yield methods.correction("within each hypothesis")
     if results.evidence.relative_size not in (None, 1):
-        yield GUARDED
+        yield methods.GUARDED
     if len(results.forced_choice):
-        yield FORCED_CHOICE
+        yield methods.FORCED_CHOICE
     if len(truth.ground_truth):
         features = ", with item features" if results.evidence.features is not None else ""
         model = f"a ranking SVM (squared hinge, C = {settings.svm_c:g}{features})"

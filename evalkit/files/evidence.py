@@ -138,12 +138,14 @@ def _with_queries(evidence: Evidence, table: pd.DataFrame) -> Evidence:
     """Put a table's labels on the votes, over any that they had, and take what it says the queries show."""
     given = [name for name in LABELS if name in table and table[name].ne("").any()]
     shown = table if shows_anything(table) else evidence.queries
+
+    def labelled(votes: pd.DataFrame) -> pd.DataFrame:
+        return relabel(relabel(votes, evidence.queries), table, given)
+
     return replace(
         evidence,
-        votes=relabel(relabel(evidence.votes, evidence.queries), table, given),
-        excluded=None
-        if evidence.excluded is None
-        else relabel(relabel(evidence.excluded, evidence.queries), table, given),
+        votes=labelled(evidence.votes),
+        excluded=None if evidence.excluded is None else labelled(evidence.excluded),
         queries=None if shown is None else shown[["query", "target", "text"]],
     )
 

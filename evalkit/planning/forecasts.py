@@ -100,9 +100,8 @@ def pooled_forecast(request: Request, blank: Evidence, k: int, progress: Progres
     simulation = PooledPower(study, alike, settings.hits_per_worker, seed)
     queries = request.query_counts(_POOLED_QUERIES)
     workers = list(dict.fromkeys([request.prepared.workers, *_WORKERS]))
-    queries_of = {
-        request.groups_among(count): count for count in queries
-    }  # a group is simulated as one query
+    # A group is simulated as one query.
+    queries_of = {request.groups_among(count): count for count in queries}
     power = pd.DataFrame(simulation.rows(list(queries_of), [*workers, ENDLESS], progress))
     power["queries"] = power["queries"].map(queries_of)
 
@@ -211,15 +210,10 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
         )
         longer = (pairs - task.pairs_in("")) * (terms.seconds_per_pair or task.seconds_per_pair) / 60
         for hits in (*workers, ENDLESS):
-            size = (
-                min(max(round(differing * scale), 1), request.groups_among(count)),
-                hits,
-                round(hits * pairs * part),
-            )
-            rng, replications = (
-                generator(request.seed, "studies", count, hits),
-                5 if (count, hits) == written else 1,
-            )
+            sample = min(max(round(differing * scale), 1), request.groups_among(count))
+            size = sample, hits, round(hits * pairs * part)
+            rng = generator(request.seed, "studies", count, hits)
+            replications = 5 if (count, hits) == written else 1
             row = {"hypothesis": "H1", "method": method, "top": 0, "queries": count, "workers": hits}
             found = preference.power(size, request.comparisons, rng, replications=replications)
             power.append(row | {"effect": preference.share, "overall": found})

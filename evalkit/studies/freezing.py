@@ -155,11 +155,8 @@ def changes(
 def _effects(draft: "Draft", launched: Launched, rankings: list[list[Any]]) -> list[str]:
     old, new = launched.design.by_name, draft.design.by_name if draft.design else {}
     moved = {row[0] for row in set(map(tuple, rankings)) ^ set(draft.rankings)}
-    unseen = {
-        "earlier_wins",
-        "group",
-        "category",
-    }  # the earlier study may have gone on, and labels may change
+    # The earlier study may have gone on since, and labels may be edited.
+    unseen = {"earlier_wins", "group", "category"}
     differ = [
         name
         for name in old

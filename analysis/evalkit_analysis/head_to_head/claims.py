@@ -47,10 +47,8 @@ def answer(found: HeadToHeadFindings) -> Answer:
 
 
 def _answer_on(found: HeadToHeadFindings, criterion: str) -> Answer:
-    leaderboard, pairs = (
-        of_criterion(found.board.leaderboard, criterion),
-        of_criterion(found.pairs, criterion),
-    )
+    leaderboard = of_criterion(found.board.leaderboard, criterion)
+    pairs = of_criterion(found.pairs, criterion)
     ranking = connected(leaderboard)
     methods = tuple(ranking["method"])
     main, also = _standing(ranking, pairs, these=False), []

@@ -149,20 +149,13 @@ def measure_pairs(contests: Contests, rows: PairRows) -> Columns:
     queries, squares = rows.take(np.diff(by_query.indptr)), rows.take(by_query.power(2).sum(axis=1))
     leads = rows.take(pairs.won - pairs.lost)
     t, p_paper = paired_t_test(queries, np.where(rows.turned, -leads, leads), squares)
-    workers, automatic = (
-        distinct(contests.worker),
-        rows.take(contests.count(contests.automatic)),
-    )
+    workers = distinct(contests.worker)
+    automatic = rows.take(contests.count(contests.automatic))
 
     groups = {} if contests.group is None else {"groups": distinct(contests.group)}
     sampled = groups.get("groups", queries) * contests.across_queries
-    notes = [
-        _NEVER_MET,
-        _MET_ONCE.format("group" if groups else "query"),
-        _ONE_QUERY,
-        _ONE_WORKER,
-        _SAME_LEAD,
-    ]
+    met_once = _MET_ONCE.format("group" if groups else "query")
+    notes = [_NEVER_MET, met_once, _ONE_QUERY, _ONE_WORKER, _SAME_LEAD]
     return {
         "method": rows.names[0],
         "baseline": rows.names[1],

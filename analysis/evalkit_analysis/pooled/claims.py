@@ -115,10 +115,8 @@ def _measures(found: PooledFindings) -> Iterator[_Measure]:
 def _several_methods(found: PooledFindings) -> Answer:
     """Name the best method by NDCG, or by agreement if only that can. The other stands by if it differs."""
     measure, *others = sorted(_measures(found), key=lambda one: (not one.behind("verdict"), not one.rivals))
-    leader, (for_them, against_them) = (
-        measure.scores.method,
-        (_against_chance(found, each) for each in CONSISTENT),
-    )
+    leader = measure.scores.method
+    for_them, against_them = (_against_chance(found, each) for each in CONSISTENT)
     caveats = [*against_them, *_withheld(found)]
     if not measure.rivals:
         highest = replace(measure.claim("highest", (), "withheld"), details=(measure.scores,))

@@ -76,16 +76,8 @@ def recognise(table: Table, columns: Mapping[str, str]) -> Source:
     if missing := [role for role in needed if role not in roles]:
         raise EvalkitError(_ask(table, missing))
     tallied = "left_wins" in needed
-    optional = (
-        "query",
-        "worker",
-        "seconds",
-        "hit",
-        "excluded",
-        "ties" if tallied else "count",
-        *LABELS,
-        *SHOWN,
-    )
+    optional = ["query", "worker", "seconds", "hit", "excluded", "ties" if tallied else "count"]
+    optional += [*LABELS, *SHOWN]
     if ignored := [role for role in columns if role not in (*needed, *optional)]:
         raise EvalkitError(
             f"{table.path}: --column {ignored[0]} has no use beside {some(needed)}. Leave it out."

@@ -23,7 +23,6 @@ _NAMED_RIVALS = 3
 
 def worded(found: HeadToHeadFindings, answer: Answer) -> Summary:
     """Word the first screen."""
-
     these = (
         "on these queries alone, "
         if found.evidence.criteria
@@ -55,10 +54,8 @@ def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
         each = ", but ".join(f"{method} on {numbers.listed(names)}" for method, names in won.items())
         said = f"It depends on the criterion. People prefer {each}."
     else:
-        names, rival = (
-            won[claim.method],
-            "every other method" if len(methods) > 2 else methods.drop(claim.method)[0],
-        )
+        names = won[claim.method]
+        rival = "every other method" if len(methods) > 2 else methods.drop(claim.method)[0]
         finding = (
             f"prefer {claim.method} to {rival}"
             if claim.strength == "verdict"

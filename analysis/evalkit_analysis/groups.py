@@ -1,12 +1,10 @@
 """Groups: queries that are not independent, such as seeds of one prompt or crops of one photo."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from evalkit_analysis.base.arrays import Indices
 from evalkit_analysis.base.categories import UNKNOWN, coded
@@ -60,44 +58,60 @@ def relabel(
 
 
 def find_groups(
-    queries: pd.Series, tables: Iterable[pd.DataFrame], image_hashes: Mapping[str, str]
+    queries: pd.Series, tables: Sequence[pd.DataFrame], image_hashes: Mapping[str, str]
 ) -> Groups:
     """Join the ``queries`` that have the same ``group``, or show the same ``text`` and ``target``.
 
     Any of the ``tables`` may have those columns beside ``query``, and the last to fill a cell counts.
     Letter case and spacing do not matter, and two targets are the same if their files are.
     """
-    given = [
-        table[["query", name]] for table in tables for name in ("group", "text", "target") if name in table
-    ]
-    if not given:
+    group, text, target = (_cells(tables, column) for column in ("group", "text", "target"))
+    if not (group or text or target):
         return Groups(int(np.count_nonzero(np.bincount(coded(queries)[0]))))
-    names = pd.Index(queries.unique().astype("str")).sort_values()
-    facts = pd.DataFrame({"query": names, "group": "", "text": "", "target": ""})
-    for table in given:
-        filled = table.drop_duplicates().astype("str").replace("", None).dropna().drop_duplicates("query")
-        facts = relabel(facts, filled, table.columns[1:])
-    for name in ("group", "text"):
-        facts[name] = facts[name].str.replace(r"\s+", " ", regex=True).str.strip().str.lower()
-    facts["target"] = [image_hashes.get(target, target) for target in facts["target"].tolist()]
-
-    codes = _components(facts[["group"]], facts[["text", "target"]])
+    names = sorted(queries.unique().astype("str").tolist())
+    targets = (target.get(name, "") for name in names)
+    declared = [(_plain(group.get(name, "")),) for name in names]
+    shown = [
+        (_plain(text.get(name, "")), image_hashes.get(image, image))
+        for name, image in zip(names, targets, strict=True)
+    ]
+    codes = _components(declared, shown)
     all_alike = len(names) > 1 and not codes.any()
     if all_alike:
-        codes = _components(facts[["group"]])
+        codes = _components(declared)
     count = int(codes.max(initial=0)) + 1
     if 1 < count < len(names):
-        return Groups(count, pd.Series(codes, names), all_alike)
+        return Groups(count, pd.Series(codes, pd.Index(names, dtype="str")), all_alike)
     return Groups(len(names), None, all_alike)
 
 
-def _components(*keys: pd.DataFrame) -> Indices:
+def _cells(tables: Sequence[pd.DataFrame], column: str) -> dict[str, str]:
+    """Return what a column says of each query for which it is filled."""
+    cells: dict[str, str] = {}
+    for table in tables:
+        if column in table:
+            rows = table[["query", column]].drop_duplicates().dropna().to_numpy(object)
+            cells |= {str(query): str(cell) for query, cell in reversed(rows.tolist()) if cell != ""}
+    return cells
+
+
+def _plain(words: str) -> str:
+    return " ".join(words.lower().split())
+
+
+def _components(*keys: Sequence[tuple[str, ...]]) -> Indices:
     """Number the sets of rows that a chain of equal keys connects. An empty key connects nothing."""
-    rows = pd.Series(range(len(keys[0])))
-    first_alike = [
-        rows.groupby(key.groupby(list(key)).ngroup()).transform("first").where(key.ne("").any(axis=1), rows)
-        for key in keys
-    ]
-    one, other = np.tile(rows, len(keys)), np.concatenate(first_alike)
-    graph = coo_array((np.ones(len(one)), (one, other)), shape=(len(rows), len(rows)))
-    return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+    size, links = len(keys[0]), []
+    for column in keys:
+        first: dict[tuple[str, ...], int] = {}
+        links += [
+            (row, first[key])
+            for row, key in enumerate(column)
+            if any(key) and first.setdefault(key, row) != row
+        ]
+    if not links:
+        return np.arange(size)
+    from scipy.sparse import coo_array, csgraph  # slow to import, and most studies have no groups
+
+    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(size, size))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.intp)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,9 +10,11 @@ from evalkit.files.alignment import aligned_ids
 from evalkit.files.queries import read_queries
 from evalkit.studies.settings import Study
 from evalkit_analysis.base.errors import EvalkitError, some
-from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.groups import Groups, find_groups, relabel
 from evalkit_analysis.namesakes import namesakes, unexplained_namesakes
+
+if TYPE_CHECKING:
+    from evalkit_analysis.evidence import Evidence
 
 
 def with_labels(queries: pd.DataFrame, study: Study) -> pd.DataFrame:
@@ -33,7 +36,7 @@ def with_labels(queries: pd.DataFrame, study: Study) -> pd.DataFrame:
     )
 
 
-def relabelled(evidence: Evidence, study: Study) -> Evidence:
+def relabelled(evidence: "Evidence", study: Study) -> "Evidence":
     """Apply `with_labels` to a study's evidence, and keep how many groups it had if that changes them."""
     assert evidence.queries is not None and evidence.study
     now = replace(evidence, queries=with_labels(evidence.queries, study))

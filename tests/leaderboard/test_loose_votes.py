@@ -107,7 +107,7 @@ def test_llmfao_has_its_published_scores_and_its_prompts_as_queries(data):
     assert (strength / strength.sum())[golden["item"]].tolist() == pytest.approx(
         golden["score"].tolist(), 1e-3
     )
-    assert found.contests.queries == 13
+    assert found.queries == 13
 
 
 def test_tone_mapping_has_a_verdict_on_its_five_scenes(data, cli, tmp_path):

@@ -15,13 +15,7 @@ from evalkit_analysis.pooled.inference.measure import Measured, measure
 from evalkit_analysis.pooled.inference.pickers import Pickers
 from evalkit_analysis.pooled.inference.rings import ring_tops, tops_within
 from evalkit_analysis.pooled.inference.shared_pool import TILT_NOTE
-from evalkit_analysis.pooled.inference.tables import (
-    TABLE_OF,
-    family_table,
-    no_effect,
-    table,
-    verdict_words,
-)
+from evalkit_analysis.pooled.inference.tables import TABLE_OF, family_table, no_effect, table, verdict_words
 from evalkit_analysis.rounds import one_round
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.looks import pooled_alpha_spent

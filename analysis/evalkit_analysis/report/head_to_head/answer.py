@@ -5,15 +5,7 @@ from evalkit_analysis.claims import Answer, Claim, Row, for_the_leader
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.leaderboard import on_these_queries
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.sentences import (
-    Phrases,
-    Statement,
-    clause_of,
-    on,
-    over,
-    sentence,
-    sureness,
-)
+from evalkit_analysis.report.sentences import Phrases, Statement, clause_of, on, over, sentence, sureness
 from evalkit_analysis.report.summary import Summary
 from evalkit_analysis.statistics.looks import MOST_GROWTH
 from evalkit_analysis.statistics.verdicts import COMPARED, NO_VOTES, NOT_SIGNIFICANT, strength_of

@@ -20,13 +20,7 @@ from evalkit_analysis.report.head_to_head.breakdowns import criteria_section
 from evalkit_analysis.report.head_to_head.plots import WIN_SHARE, about_lines, share_plot, with_inner
 from evalkit_analysis.report.parts import Featured, ReportFigure, Section, extent
 from evalkit_analysis.report.sentences import Statement, sentence
-from evalkit_analysis.report.tables import (
-    MOST_ROWS,
-    Columns,
-    ReportTable,
-    interval_cells,
-    pair_columns,
-)
+from evalkit_analysis.report.tables import MOST_ROWS, Columns, ReportTable, interval_cells, pair_columns
 from evalkit_analysis.settings import Scale
 from evalkit_analysis.statistics.verdicts import COMPARED, ONE_STAR
 

@@ -87,6 +87,10 @@ def turned(row: Row, effect: str, null: float) -> Row:
     for low, high in ("low", "high"), ("these_low", "these_high"):
         if low in row:
             other[low], other[high] = 2 * null - row[high], 2 * null - row[low]
+    if "people_share" in row:
+        other["people_share"], other["forfeits"] = 1 - row["people_share"], -row["forfeits"]
+    if "on_left" in row:
+        other["on_left"] = 1 - row["on_left"]
     better, worse = COMPARED
     other["verdict"] = {better: worse, worse: better}.get(row["verdict"], row["verdict"])
     return other

@@ -100,6 +100,10 @@ class StudyFacts:
     """The SHA-256 of each image's original file."""
     fingerprint: str = ""
     """Tells a real study from every other, so that its database knows its bundles."""
+    by_rank: bool = True
+    """Whether a compare study, in any round, set each result against the other method's of the same rank."""
+    stops_early: bool | None = None
+    """Whether a pair of methods was asked about only until it had a verdict. None where that is not known."""
     groups_at_launch: int = 0
     """How many groups the voted queries formed at launch, if they have been grouped otherwise since."""
 

@@ -35,6 +35,7 @@ def join_rounds(earlier: Evidence, latest: Evidence) -> Evidence:
         rounds=rounds,
         simulated=earlier.study.simulated or latest.study.simulated,
         adaptive=rounds[0].adaptive,
+        by_rank=earlier.study.by_rank or latest.study.by_rank,
         recruiters=tuple(dict.fromkeys((*earlier.study.recruiters, *latest.study.recruiters))),
         flow=dict(flow),
         pairs_per_hit=max(earlier.study.pairs_per_hit, latest.study.pairs_per_hit),

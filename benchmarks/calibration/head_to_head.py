@@ -113,7 +113,7 @@ def _intervals(contest, rng):
 def _looks(contest, rng):
     """Say whether any look at equal methods gives a verdict, up to three times the planned size."""
     whole, sizes = contest.contests(rng), np.arange(1, contest.hits + 1) / _PLAN
-    pairs, alpha_spent = len(whole.pairs.first), head_to_head_alpha_spent(sizes)
+    pairs, alpha_spent = len(whole.pairs.first), np.vectorize(head_to_head_alpha_spent)(sizes)
     # No p is less than that of independent votes, so a look where that is far from a verdict needs no test.
     leads = (2 * whole.won - 1)[:, None] * (whole.pair[:, None] == np.arange(pairs))
     by_hit = leads.reshape(contest.hits, contest.per_hit, pairs)

@@ -194,10 +194,10 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
         raise EvalkitError(
             f"Nobody would be asked about {method} against {baseline}. Plan for another method."
         )
-    asked = task.matchups.asked_share
+    asked = task.matchups.votes_a_round
     one, other = sorted(map(design.methods.index, request.methods))
     part = asked[one, other] / sum(asked.values())
-    differing = sum(task.results(query, method) != task.results(query, baseline) for query in design.queries)
+    differing = task.matchups.differing[one, other]
     written = len(design.queries), request.prepared.workers
     queries = request.query_counts(_HEAD_TO_HEAD_QUERIES)
     workers = {written[1], *(count * (len(design.methods) - 1) for count in (*_WORKERS, 200))}
@@ -205,9 +205,8 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
     power, sizes = [], []
     for done, count in enumerate(queries, 1):
         scale = count / written[0]
-        pairs = (
-            task.pairs_in("") if scale == 1 else max(min(design.procedure.pairs, int(capacity * scale)), 1)
-        )
+        most = min(request.prepared.study.pairs, int(capacity * scale))
+        pairs = task.pairs_in("") if scale == 1 else max(most, 1)
         longer = (pairs - task.pairs_in("")) * (terms.seconds_per_pair or task.seconds_per_pair) / 60
         for hits in (*workers, ENDLESS):
             sample = min(max(round(differing * scale), 1), request.groups_among(count))

@@ -129,13 +129,17 @@ def _draw(
             draft.text_truth += [(query.name, *row) for row in kept]
     if not queries:
         raise EvalkitError("the study has no queries. Add some.")
-    return Design(
+    design = Design(
         procedure=procedure,
         queries=tuple(queries),
         methods=tuple(ranked.scores),
         pool_from=task.pool_from(ranked, procedure),
         earlier=follow_up.rounds(queries) if follow_up else None,
     )
+    if "pairs" in study.model_fields_set:
+        return design
+    fitted = procedure.model_copy(update={"pairs": task_of(design).fitting_pairs()})
+    return design.model_copy(update={"procedure": fitted})
 
 
 def _kept(

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from evalkit.studies.project import Project, paths_in, paths_of
 from evalkit.studies.settings import OPEN_TO_CHANGE, Study
-from evalkit.studies.unused_settings import unused_settings
+from evalkit.studies.unused_settings import is_given, unused_settings
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_hits.design import Design
@@ -22,6 +22,8 @@ from evalkit_hits.store.rounds import EARLIER
 if TYPE_CHECKING:
     from evalkit.studies.building import Draft
     from evalkit_analysis.groups import Groups
+
+_NEW_DEFAULTS = ("cant_tell", "quality.max_one_side")  # since designs of version 3
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,8 @@ def edited_settings(store: Store, launched: Launched, study: Study) -> list[str]
     """Say which frozen settings differ now. Reads no file of the study."""
     now, frozen = dict(_settings(study)), studies.document(store, launched.id, "settings")
     unused = {key for keys, _ in launched.task.unused_settings for key in keys} - study.model_fields_set
+    if launched.design.version < 3:
+        unused |= {key for key in _NEW_DEFAULTS if not is_given(study, key)}
     unused.add("queries")  # a table may be added for its labels, so it counts by its effects alone
     return [
         f"{key} was {then!r} and is now {now[key]!r}"

@@ -47,7 +47,7 @@ def named(given: Several[_Entry], setting: str, name_of: Callable[[_Entry], str]
     return entries
 
 
-def _default(settings: Settings, name: str, value: int) -> None:
+def _default(settings: Settings, name: str, value: object) -> None:
     """Give a setting another default, without making it count as written."""
     if name not in settings.model_fields_set:
         vars(settings)[name] = value
@@ -111,6 +111,11 @@ class Study(Procedure, Terms):
         if task.default_targets:
             for settings, name in ((self, "targets"), (self.attributes, "targets"), (self.swap, "queries")):
                 _default(settings, name, task.default_targets)
+        if self.outputs:
+            _default(self, "cant_tell", True)
+        # One who sees no difference may press one side. Leaving such people out would inflate every lead.
+        if task.compares == "methods" and self.quality and self.quality.copies:
+            _default(self.quality, "max_one_side", 1.0)
         return self
 
     @model_validator(mode="after")

@@ -17,16 +17,16 @@ def unused_settings(study: Study) -> list[str]:
     reasons: dict[str, str] = {}
     for rules in (_by_task, _by_round, _by_source, _by_attributes, _by_swap, _by_recruiter):
         for keys, reason in rules(study):
-            reasons = {key: reason for key in keys if _is_given(study, key)} | reasons
+            reasons = {key: reason for key in keys if is_given(study, key)} | reasons
     return [f"{key}: this would be ignored, because {reasons[key]}. Remove it." for key in sorted(reasons)]
 
 
-def _is_given(settings: BaseModel, key: str) -> bool:
+def is_given(settings: BaseModel, key: str) -> bool:
     name, _, rest = key.partition(".")
     value = getattr(settings, name)
     if name not in settings.model_fields_set or value is None:
         return False
-    return _is_given(value, rest) if rest else True
+    return is_given(value, rest) if rest else True
 
 
 def _by_task(study: Study) -> Iterator[Unused]:

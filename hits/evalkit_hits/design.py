@@ -21,7 +21,9 @@ class Trial(NamedTuple):
     correct: str = ""
     """The side to choose, in a check."""
     rank: int = 0
-    """Which of their results two methods show, counted from 0."""
+    """Which of its results the left method shows, counted from 0."""
+    offset: int = 0
+    """How many ranks further down the right method's result is."""
 
 
 class Answer(NamedTuple):
@@ -89,8 +91,13 @@ class Design(Settings):
     pool_from: tuple[str, ...] = ()
     practice: tuple[PracticePair, ...] = ()
     earlier: EarlierRounds | None = None
-    version: int = 2
-    """1 for a design that evalkit's first version froze. It keeps the rules that it was launched with."""
+    version: int = 3
+    """A design keeps the rules that it was launched with. Version 1 has weaker checks."""
+
+    @property
+    def by_rank(self) -> bool:
+        """Whether it was launched to set each result against the other method's of the same rank."""
+        return self.version < 3
 
     @cached_property
     def by_name(self) -> dict[str, Query]:

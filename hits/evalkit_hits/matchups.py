@@ -2,34 +2,35 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain, combinations, count
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evalkit_analysis.base.arrays import Floats, Indices, Mask
 from evalkit_analysis.base.seeds import generator
-from evalkit_analysis.ndcg import discounts
+from evalkit_hits.couplings import ANY, Coupling, by_difference
 
-# Steps of this size round a circle stay evenly spread after any number of them (Knuth, TAOCP 3, 6.4).
-_GOLDEN = (math.sqrt(5) - 1) / 2
-
-MISSING = -1
-"""Stands for a result that a method does not have."""
+# Steps of these sizes round a circle stay evenly spread after any number of them (Knuth, TAOCP 3, 6.4).
+_GOLDEN, _SILVER = (math.sqrt(5) - 1) / 2, math.sqrt(2) - 1
+_LEAST_ASKED = 0.001  # more ties than a thousand a vote would move no share by 0.05 points
 
 
 class Matchup(NamedTuple):
-    """Two methods' results of one rank for one query. All are positions, counted from 0."""
+    """One result from each of two methods, for one query. All are positions, counted from 0."""
 
     query: int
     left: int
     right: int
-    rank: int
+    rank: int = 0
+    """The rank of the left result."""
+    offset: int = 0
+    """How many ranks further down the right result is."""
 
     @property
     def mirrored(self) -> "Matchup":
-        return Matchup(self.query, self.right, self.left, self.rank)
+        return Matchup(self.query, self.right, self.left, self.rank + self.offset, -self.offset)
 
     @property
     def unsided(self) -> "Matchup":
@@ -40,8 +41,8 @@ class Matchup(NamedTuple):
 class Matchups:
     """An endless sequence of draws, which depends on the seed alone. Launched studies rely on its order.
 
-    Each round draws every pair of methods once for every query, at a rank in proportion to NDCG's discount.
-    A draw is *asked* if both methods have a result there and the two differ. The others are automatic.
+    Each round draws every pair of methods once for every query, from the coupling of their lists. A draw is
+    *asked* if it has two different results. The others are automatic.
 
     Parameters
     ----------
@@ -51,25 +52,39 @@ class Matchups:
         The methods that have met each other in an earlier round, and are not paired again.
     """
 
-    def __init__(self, results: NDArray[np.intp], seed: int, *, met: Collection[int] = ()) -> None:
+    def __init__(
+        self,
+        results: Indices,
+        seed: int,
+        *,
+        couple: Callable[[Indices, Indices], Coupling] = by_difference,
+        met: Collection[int] = (),
+    ) -> None:
         self._seed = seed
         self.pairs = [pair for pair in combinations(range(len(results)), 2) if not set(pair) <= set(met)]
-        first, second = results[np.array(self.pairs, np.intp).reshape(-1, 2).T]
-        # These three have the shape (pairs, queries, ranks).
-        self._asked = (first != second) & (first != MISSING) & (second != MISSING)
-        weights = discounts(results.shape[2]) * ((first != MISSING) | (second != MISSING))
-        weights[~weights.any(axis=2), 0] = 1  # neither method returned anything, which is a tie
-        self._chance = weights / weights.sum(axis=2, keepdims=True)
-        # A pair's queries start evenly spread, so that even one round has the ranks in proportion.
+        self._coupling = coupling = couple(*results[np.array(self.pairs, np.intp).reshape(-1, 2).T])
+        self._cumulative = coupling.chance.cumsum(axis=2), coupling.surplus.cumsum(axis=2)
+        # A pair's queries start evenly spread, so that even one round has the outcomes in proportion.
         rng, queries = generator(seed, "ranks"), results.shape[1]
-        self._start = np.array([(rng.permutation(queries) + rng.random()) / queries for _ in self.pairs])
-        self.asked_share = dict(zip(self.pairs, (self._chance * self._asked).sum(2).mean(1), strict=True))
+        self._starts = [
+            np.array([(rng.permutation(queries) + rng.random()) / queries for _ in self.pairs])
+            for _ in self._cumulative
+        ]
+        asked = coupling.chance * coupling.asked
+        self._asked_a_round = asked / np.where(coupling.span > 0, coupling.span, 1)[:, None, None]
+        self.asked_share = dict(zip(self.pairs, asked.sum(2).mean(1), strict=True))
         """For each pair of methods, the share of its draws that need a vote."""
+        self.votes_a_round = dict(zip(self.pairs, self._asked_a_round.sum((1, 2)), strict=True))
+        """For each pair, the votes that it gets of a round that is dealt."""
+        self.differing = dict(zip(self.pairs, asked.any(2).sum(1).tolist(), strict=True))
+        """For each pair, the number of queries in which there is anything to ask."""
 
     def capacity(self, pairs: Collection[tuple[int, int]]) -> int:
-        """Count the votes that a HIT can ask about some pairs, with no matchup twice and no rank favoured."""
-        chances = (self._chance * self._asked)[[pair in pairs for pair in self.pairs]]
-        return int(chances.sum() / chances.max() + 1e-9) if chances.any() else 0
+        """Count the votes that a HIT can ask about some pairs, with no matchup twice and none favoured."""
+        chosen = [pair in pairs for pair in self.pairs]
+        asked = self._asked_a_round[chosen]
+        likeliest = asked * self._coupling.surplus[chosen].max(axis=2, keepdims=True)
+        return int(asked.sum() / likeliest.max() + 1e-9) if asked.any() else 0
 
     def deal(
         self,
@@ -78,7 +93,7 @@ class Matchups:
         *,
         earlier: Sequence[Sequence[Sequence[int]]] = (),
         decided: Collection[tuple[int, int]] = (),
-    ) -> Iterator[NDArray[np.intp]]:
+    ) -> Iterator[Indices]:
         """Yield HITs without end, each ``size`` rows of `Matchup`, carrying on from ``earlier`` ones.
 
         ``decided`` pairs of methods are left out, unless a HIT cannot be filled without them.
@@ -103,55 +118,61 @@ class Matchups:
             waiting += overdue
             yield rng.permutation(np.array([sides.place(matchup, rng) for matchup in hit], np.intp))
 
-    def automatic(self, votes: Mapping[tuple[int, int], int]) -> list[Matchup]:
-        """List the draws that needed no vote, among as many as it takes to ask each pair's ``votes``.
+    def automatic(self, votes: Mapping[tuple[int, int], int]) -> Indices:
+        """List as `Matchup` rows the draws that needed no vote, among as many as ask each pair's ``votes``.
 
         A pair that never needs a vote is drawn as often as the pair that was drawn most.
         """
-        draws = {pair: round(votes.get(pair, 0) / share) for pair, share in self.asked_share.items() if share}
+        draws = {
+            pair: round(votes.get(pair, 0) / max(share, _LEAST_ASKED))
+            for pair, share in self.asked_share.items()
+            if share
+        }
         most = max(draws.values(), default=0)
         wanted = np.array([draws.get(pair, most) for pair in self.pairs])
-        queries = self._asked.shape[1]
-        found: list[Matchup] = []
+        queries = self._coupling.chance.shape[1]
+        found = [np.zeros((0, len(Matchup._fields)), np.intp)]
         for number in range(math.ceil(most / queries)):
-            pair, query, rank = self._round(number)
+            pair, asked, matchups = self._round(number, np.ones(len(self.pairs)))
             before = number * queries + np.arange(len(pair)) // len(self.pairs)
-            kept = (before < wanted[pair]) & ~self._asked[pair, query, rank]
-            found += self._named(pair[kept], query[kept], rank[kept])
-        return found
-
-    def _round(self, number: int) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
-        """Return the pair, query and rank of each draw of a round.
-
-        The pairs take turns, each going through the queries from a starting point of its own. Two rounds
-        share an order, so that the second can mirror the sides of the first.
-        """
-        pairs, queries = self._start.shape
-        rng = generator(self._seed, "round", number // 2)
-        step, turn = np.divmod(np.arange(queries * pairs), pairs)
-        pair = rng.permutation(pairs)[turn]
-        query = rng.permutation(queries)[(step + turn * max(pairs, queries) // pairs) % queries]
-        point = (self._start[pair, query] + number * _GOLDEN) % 1
-        rank = (self._chance[pair, query].cumsum(axis=1) > point[:, None]).argmax(axis=1)
-        return pair, query, rank
+            found.append(matchups[(before < wanted[pair]) & ~asked])
+        return np.concatenate(found)
 
     def _asked_draws(self, pairs: Collection[tuple[int, int]], dealt: Counter[Matchup]) -> Iterator[Matchup]:
-        """Yield the draws of some pairs that need a vote, other than those already ``dealt``."""
+        """Yield the draws of some pairs that need a vote, other than those already ``dealt``.
+
+        Only the `Coupling.span` is drawn from, so that two close relatives get as many votes as strangers.
+        """
         wanted = np.array([pair in pairs for pair in self.pairs])
         for number in count():
-            pair, query, rank = self._round(number)
-            kept = wanted[pair] & self._asked[pair, query, rank]
-            for matchup in self._named(pair[kept], query[kept], rank[kept]):
+            pair, asked, matchups = self._round(number, self._coupling.span)
+            for matchup in map(Matchup._make, matchups[wanted[pair] & asked].tolist()):
                 if dealt[matchup]:
                     dealt[matchup] -= 1
                 else:
                     yield matchup
 
-    def _named(
-        self, pair: NDArray[np.intp], query: NDArray[np.intp], rank: NDArray[np.intp]
-    ) -> list[Matchup]:
-        rows = np.column_stack([query, np.array(self.pairs)[pair], rank])
-        return list(map(Matchup._make, rows.tolist()))
+    def _round(self, number: int, span: Floats) -> tuple[Indices, Mask, Indices]:
+        """Return for each draw of a round its pair, whether it is asked, and its `Matchup`.
+
+        The pairs take turns, each going through the queries from a starting point of its own. Two rounds
+        share an order, so that the second can mirror the sides of the first.
+        """
+        pairs, queries = self._starts[0].shape
+        rng = generator(self._seed, "round", number // 2)
+        step, turn = np.divmod(np.arange(queries * pairs), pairs)
+        pair = rng.permutation(pairs)[turn]
+        query = rng.permutation(queries)[(step + turn * max(pairs, queries) // pairs) % queries]
+
+        def draw(which: int, stride: float, scale: Floats | float) -> Indices:
+            point = (self._starts[which][pair, query] + number * stride) % 1 * scale
+            return np.asarray((self._cumulative[which][pair, query] > point[:, None]).argmax(axis=1))
+
+        coupling, outcome = self._coupling, (pair, query, draw(0, _GOLDEN, span[pair]))
+        first, second = coupling.first[outcome], coupling.second[outcome]
+        second = np.where(second == ANY, draw(1, _SILVER, 1), second)
+        matchups = np.column_stack([query, np.array(self.pairs)[pair], first, second - first])
+        return pair, coupling.asked[outcome], matchups
 
 
 class _Sides:
@@ -162,7 +183,7 @@ class _Sides:
         self._overall = Counter((each.left, each.right) for each in shown)
 
     def place(self, matchup: Matchup, rng: np.random.Generator) -> Matchup:
-        query, first, second, _ = matchup
+        query, first, second = matchup[:3]
         on_query = self._on_query[query, first, second] - self._on_query[query, second, first]
         overall = self._overall[first, second] - self._overall[second, first]
         lean = 3 * on_query + overall  # the query comes first, until the whole is three out

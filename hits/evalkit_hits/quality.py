@@ -194,13 +194,14 @@ def rules_in_words(rules: QualitySettings | None, *, version: int) -> tuple[str,
     clocks = ", or its mean answer did by the server's clock"
     if version == 1:
         carried = clocks = ""
-    return (
+    *always, one_side = (
         f"A HIT was excluded if it missed two or more check pairs and over {rules.max_missed:.0%} of them, a "
         f"contradicted repeat counting as a quarter of a miss.{carried}",
         f"A HIT was excluded if its median answer took under {rules.min_seconds:g} s{clocks}.",
         f"A HIT of {_FEWEST_FOR_SIDES} or more pairs was excluded if over {rules.max_one_side:.0%} of its "
         "answers were on one side.",
     )
+    return (*always, one_side) if rules.max_one_side < 1 else tuple(always)
 
 
 def practice_result(pairs: int, marks: Sequence[bool]) -> Literal["passed", "failed", "going"]:

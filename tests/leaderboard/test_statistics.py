@@ -154,7 +154,7 @@ def test_any_votes_give_finite_tables_whose_verdicts_agree_with_their_intervals(
 def test_a_random_walk_looked_at_after_every_hit_crosses_once_in_a_hundred():
     hits = np.arange(1, 151)
     z = np.random.default_rng(0).normal(size=(20_000, 150)).cumsum(axis=1) / np.sqrt(hits)
-    crossed = abs(z) > stats.norm.isf(0.005 * head_to_head_alpha_spent(hits / 50))
+    crossed = abs(z) > stats.norm.isf(0.005 * np.vectorize(head_to_head_alpha_spent)(hits / 50))
     assert 0.008 < crossed.any(axis=1).mean() < 0.0125
     assert (abs(z) > stats.norm.isf(0.005)).any(axis=1).mean() > 0.08
 

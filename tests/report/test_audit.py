@@ -46,7 +46,7 @@ def test_side_bias_allows_for_workers_as_statsmodels_does():
         cov_type="cluster", cov_kwds={"groups": worker}, use_t=True
     )
     assert found.side_bias[["low", "high"]].iloc[0].tolist() == pytest.approx(fit.conf_int()[0])
-    assert "only shown one way round" in side_bias(found)
+    assert "the sides were seldom swapped" in side_bias(found)
 
 
 def test_what_cannot_be_audited_is_said():

@@ -50,6 +50,7 @@ def test_the_winner_is_named_with_its_own_share_whichever_is_the_baseline(baseli
 )
 def test_evidence_just_short_of_a_verdict_is_suggestive(p, words, shown):
     row = {"method": "b", "baseline": "a", "share": 0.4, "low": 0.3, "high": 0.48, "verdict": ""}
+    row |= {"automatic": 0, "forfeits": 0, "people_share": 0.4}
     said = statement(pair_claim(pd.DataFrame([row | {"p_adjusted": p}])))
     assert words in said.claim
     assert (

@@ -27,7 +27,10 @@ def test_its_votes_and_results_are_what_they_were(folder):
     assert (bundle / "votes.csv").read_text() == (STORED / "bundle" / "votes.csv").read_text()
     was = pd.read_csv(STORED / "preference.csv").select_dtypes("number").dropna(axis="columns")
     for results in (evalkit.analyze("s", file=folder), evalkit.analyze(bundle=STORED / "bundle")):
-        pd.testing.assert_frame_equal(results.tables["preference"][list(was)], was)
+        now, widened = results.tables["preference"][list(was)], was.filter(regex="low|high|largest").columns
+        pd.testing.assert_frame_equal(now.drop(columns=widened), was.drop(columns=widened))
+        assert (now["low"] < was["low"]).all() and (now["high"] > was["high"]).all()
+        assert any("can favour the worse list" in caveat for caveat in results.summary.caveats)
 
 
 def test_a_hit_that_was_under_way_is_finished_and_every_vote_says_what_was_shown(folder):

@@ -62,7 +62,9 @@ def test_a_query_shows_its_target_and_its_words(tmp_path, task, name, queries, s
 
 
 def test_ties_and_losses_cost_no_vote_and_survive_an_export(tmp_path):
-    folder = write(tmp_path, {f"q{n}": ["abc", "ad"] for n in range(20)}, workers=10, stop_early=False)
+    lists = {f"q{n}": ["abc", "ad" if n < 20 else ""] for n in range(22)}
+    folder = write(tmp_path, lists, workers=10, stop_early=False)
+    assert any("compare only the top 2" in note for note in evalkit.check(file=folder)[0].notes)
     evalkit.simulate("s", file=folder, careless=0)
     bundle = evalkit.export("s", file=folder, out=tmp_path / "bundle", simulated=True)
     for evidence in load_evidence("s", file=folder)[0], read_bundle(bundle)[0]:
@@ -71,8 +73,8 @@ def test_ties_and_losses_cost_no_vote_and_survive_an_export(tmp_path):
         assert set(human["left"] + human["left_item"] + human["right_item"]) == {"m0bd", "m1db"}
         automatic = votes[votes["automatic"]]
         assert set(automatic["worker"].fillna("")) == {""}
-        # Ranks 1, 2 and 3 weigh 1, 0.63 and 0.5.
-        assert automatic["winner"].value_counts().to_dict() == pytest.approx({"tie": 317, "left": 158}, abs=8)
+        # Ranks 1 and 2 weigh 1 and 0.63, and two queries in 22 are lost for want of any result.
+        assert automatic["winner"].value_counts().to_dict() == pytest.approx({"tie": 317, "left": 52}, abs=8)
 
 
 def test_a_search_hit_has_so_many_pairs_and_no_identical_lists(tmp_path):
@@ -86,11 +88,21 @@ def test_methods_that_never_differ_are_refused(tmp_path):
     assert "nothing to ask" in checked.problems[0]
 
 
-@pytest.mark.parametrize(("methods", "hits"), [(2, 30), (4, 90)])
-def test_the_default_size_grows_with_the_methods(tmp_path, methods, hits):
-    file = write_study(tmp_path, task="compare", targets=30, methods=methods, side=32)
-    (checked,) = evalkit.check(file=file)
-    assert (checked.hits, checked.votes) == (hits, 50 * hits)
+@pytest.mark.parametrize(
+    ("methods", "queries", "settings", "size"),
+    [
+        (2, 20, {}, (15, 300)),
+        (2, 20, {"pairs": 10}, (30, 300)),
+        (2, 20, {"pairs": 40, "workers": 8}, (8, 320)),
+        (3, 20, {}, (18, 900)),
+        (2, 120, {}, (30, 1500)),
+        (4, 120, {}, (90, 4500)),
+    ],
+)
+def test_the_default_size_grows_with_the_queries_and_the_methods(tmp_path, methods, queries, settings, size):
+    lists = {f"q{n}": ["abcd", "efgh", "dcba", "hgfe"][:methods] for n in range(queries)}
+    (checked,) = evalkit.check(file=write(tmp_path, lists, **settings))
+    assert (checked.hits, checked.votes) == size
 
 
 def test_a_pooled_study_of_few_queries_points_to_compare(tmp_path):

@@ -10,11 +10,14 @@ from evalkit_analysis.base.categories import UNKNOWN, alike, id_codes, name_code
 from evalkit_analysis.base.tables import by_criterion, of_criterion
 from evalkit_analysis.diagnostics.side_bias_test import side_bias_test
 from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.settings import Compared
 from evalkit_analysis.statistics.verdicts import LEVEL
 from evalkit_analysis.tally import left_shares
 
 _PAIR = ["query", "first", "second"]
 _STRONG_BIAS = 0.1
+FEWEST_VOTE_PAIRS = 30
+"""Agreement between workers is not reported from fewer."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class Audit:
         showings of those, and where sides are known, ``side_gap``: the most by which two ways round differ.
     side_bias
         One row, or none where sides are unknown: the ``left_share`` of the votes that are not ties, with
-        its interval and p, allowing for workers; and the share of votes on pairs shown ``both_ways``.
+        its interval and p, allowing for workers; the share of votes on pairs shown ``both_ways``; and the
+        ``imbalance`` of the sides, from 0 if they are even to 1 if nothing ever changed sides.
     worker_agreement
         A row for each query in which two workers saw the same pair: how often they gave the same answer,
         how often chance would, and the ``kappa`` that those two make.
@@ -98,6 +102,15 @@ def _balance(votes: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     return pd.DataFrame(columns), int(pairs["shown"][pairs["gap"] < pairs["shown"]].sum())
 
 
+def _side_gaps(votes: pd.DataFrame, compares: Compared) -> float:
+    """Count the votes by which the sides are uneven: for each pair of methods, or each item of a query."""
+    lean = 1 - 2 * votes["turned"]  # towards the first being on the left
+    if compares == "methods":
+        return float(lean.groupby([votes["first"], votes["second"]]).sum().abs().sum())
+    first, second = (lean.groupby([votes["query"], votes[side].rename("item")]).sum() for side in _PAIR[1:])
+    return float(first.sub(second, fill_value=0).abs().sum() / 2)
+
+
 def _couples(votes: pd.DataFrame, *alike_in: str) -> pd.Series:
     """Count, by query, the couples of votes on one pair that are also alike in these columns."""
     sizes = votes.groupby([*_PAIR, *alike_in], sort=False).size()
@@ -124,16 +137,18 @@ def _side_bias(votes: pd.DataFrame) -> dict[str, float] | None:
 
 def audit(evidence: Evidence) -> Audit:
     """Audit the analysed votes. Two votes are on the same pair only if they answer the same question."""
-    balances, agreements, both_ways = {}, {}, 0
+    balances, agreements, both_ways, gaps = {}, {}, 0, 0.0
     for criterion in evidence.criteria or [""]:
         votes, queries = _coded(of_criterion(evidence.human_votes, criterion))
         balance, shown_both_ways = _balance(votes)
         both_ways += shown_both_ways
+        gaps += _side_gaps(votes, evidence.compares)
         balances[criterion], agreements[criterion] = (
             table.set_axis(queries[table.index].astype("str")).reset_index(names="query")
             for table in (balance, _agreement(votes))
         )
     bias = _side_bias(evidence.human_votes) if evidence.sides_known else None
-    biases = pd.DataFrame([{**bias, "both_ways": both_ways / len(evidence.human_votes)}] if bias else [])
+    cast = len(evidence.human_votes)
+    biases = pd.DataFrame([{**bias, "both_ways": both_ways / cast, "imbalance": gaps / cast}] if bias else [])
     balance = by_criterion(balances).drop(columns=[] if evidence.sides_known else ["side_gap"])
     return Audit(balance, biases, by_criterion(agreements))

@@ -75,7 +75,7 @@ def categories_table(
         parts = [
             labelled(columns, criterion=criterion, category=category)
             for criterion, category, own, inside in _parts(of_round, categories)
-            if (columns := _measure_pairs(own, inside, compared))
+            if (columns := _measure_pairs(own, inside, compared, size))
         ]
         if parts:
             rounds.append(_with_differences(with_verdicts(parts, size), size))
@@ -90,14 +90,14 @@ def _parts(contests: Contests, categories: Categories) -> Iterator[tuple[str, st
                 yield criterion, category, own, inside
 
 
-def _measure_pairs(contests: Contests, inside: Mask, compared: Compared) -> Columns:
+def _measure_pairs(contests: Contests, inside: Mask, compared: Compared, size: float | None) -> Columns:
     within = contests.among(inside)
     met = list(compress(compared, PairRows(within, compared).met))
     if not met:
         return {}
     rows = PairRows(contests, met)
     found = differences(contests.pair, contests.won, inside, contests.factors, size=len(contests.pairs.first))
-    return measure_pairs(within, PairRows(within, met)) | {
+    return measure_pairs(within, PairRows(within, met), size) | {
         "share_elsewhere": rows.share(found.elsewhere),
         "difference_p": rows.take(found.p),
         "comparable": rows.take(found.comparable) > 0,

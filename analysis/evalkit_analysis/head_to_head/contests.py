@@ -33,6 +33,8 @@ class Contests:
         What is sampled. That is decided on all the votes, and holds for any part of them.
     votes
         The rows of the votes table, with any further columns.
+    on_left
+        For each vote, whether the first method was on the left. None where the sides are not known.
     """
 
     methods: pd.Index
@@ -45,6 +47,7 @@ class Contests:
     group: Indices | None
     factors: tuple[Factor, ...]
     votes: pd.DataFrame
+    on_left: Mask | None = None
 
     @property
     def sample(self) -> Indices:
@@ -84,6 +87,7 @@ class Contests:
             group=None if self.group is None else self.group[at],
             factors=tuple(factor.among(at) for factor in self.factors),
             votes=self.votes.iloc[at],
+            on_left=None if self.on_left is None else self.on_left[at],
         )
 
     def between(self, method: str, baseline: str) -> tuple[Indices, Indices, Floats]:
@@ -113,7 +117,8 @@ def contests_of(evidence: Evidence) -> Contests:
     query, worker = coded(votes["query"])[0].astype(np.intp), id_codes(votes, "worker")
     group = evidence.groups.codes(votes["query"])
     factors = sampled_factors(query=query, group=group, worker=worker, image=_images(votes))
-    return Contests(methods, pairs, pair, won, automatic, worker, query, group, factors, votes)
+    on_left = left < right if evidence.sides_known else None
+    return Contests(methods, pairs, pair, won, automatic, worker, query, group, factors, votes, on_left)
 
 
 def _images(votes: pd.DataFrame) -> Indices | None:

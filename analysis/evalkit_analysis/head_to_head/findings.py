@@ -19,7 +19,9 @@ from evalkit_analysis.head_to_head.categories import (
 from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.leaderboard import rank_methods
 from evalkit_analysis.head_to_head.preference import preference_table
+from evalkit_analysis.rounds import one_round
 from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from evalkit_analysis.statistics.verdicts import NO_VOTES
 
 
@@ -34,7 +36,11 @@ class HeadToHeadFindings(Findings):
             raise EvalkitError("No vote sets two different methods side by side. Check left and right.")
         progress("Ranking the methods", 0, 1)
         self.preference = preference_table(evidence, contests, settings.baseline)
-        self.board = rank_methods(contests, settings.scale, one_crowd=not evidence.rounds)
+        rounds = [one_round(evidence, number) for number in range(1, max(len(evidence.rounds), 1) + 1)]
+        alpha_spent = min(head_to_head_alpha_spent(each.relative_size) for each in rounds)
+        self.board = rank_methods(
+            contests, settings.scale, one_crowd=len(rounds) == 1, alpha_spent=alpha_spent
+        )
         progress("Ranking the methods", 1, 1)
         if evidence.excluded is not None:
             wider = with_excluded(evidence)

@@ -38,11 +38,15 @@ class Leaderboard:
     shrunk: bool
 
 
-def rank_methods(contests: Contests, scale: Scale, *, one_crowd: bool = True) -> Leaderboard:
+def rank_methods(
+    contests: Contests, scale: Scale, *, one_crowd: bool = True, alpha_spent: float = 1.0
+) -> Leaderboard:
     """Rank the methods by Bradley–Terry on each criterion, each set of connected methods on its own."""
     boards, matrices, shrunk = {}, {}, False
     for criterion, own in contests.by_criterion.items():
-        found = standings(own, one_crowd=one_crowd, criteria=len(contests.by_criterion))
+        found = standings(
+            own, one_crowd=one_crowd, criteria=len(contests.by_criterion), alpha_spent=alpha_spent
+        )
         order = np.lexsort((found.rank, found.group))
         boards[criterion] = pd.DataFrame(
             {name: values[order] for name, values in _columns(own, found, scale).items()}

@@ -14,6 +14,7 @@ from evalkit_analysis.base.tables import stack
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.head_to_head.contests import Contests
 from evalkit_analysis.head_to_head.paper_test import paired_t_test
+from evalkit_analysis.head_to_head.sides import first_on_left
 from evalkit_analysis.rounds import one_round
 from evalkit_analysis.statistics.clusters import count_distinct
 from evalkit_analysis.statistics.looks import growth_to_settle, head_to_head_alpha_spent
@@ -35,6 +36,8 @@ COLUMNS = {
     **VERDICT_COLUMNS,
     "note": str,
     "automatic": int,
+    "forfeits": int,
+    **dict.fromkeys(("identical", "people_share"), float),
     **dict.fromkeys(("p_one_look", "largest_lead"), float),
     **dict.fromkeys(("more_queries", "more_votes"), int),
     **dict.fromkeys(("these_low", "these_high", "these_p_adjusted"), float),
@@ -42,6 +45,7 @@ COLUMNS = {
 }
 """The columns that every preference table has. `docs/leaderboard.md` explains them."""
 _OF_GROUPS = {"groups": int, "more_groups": int}
+_OF_SIDES = {"on_left": float, "confounded": bool}
 
 _NEVER_MET = "These two methods were never shown side by side."
 _MET_ONCE = "These two methods met in one {}, which says nothing about others."
@@ -61,10 +65,11 @@ def preference_table(evidence: Evidence, contests: Contests, baseline: str | Non
 
 
 def as_table(parts: Sequence[Columns], **further: type) -> pd.DataFrame:
-    """Stack rows of tested pairs. Labels and groups have columns only where there are some."""
+    """Stack rows of tested pairs. Labels, groups and sides have columns only where there are some."""
     given = parts[0] if parts else {}
     labels: dict[str, type] = {name: str for name in ("criterion", "category") if name in given}
-    return stack(parts, {**labels, **COLUMNS, **(_OF_GROUPS if "groups" in given else {}), **further})
+    groups, sides = _OF_GROUPS if "groups" in given else {}, _OF_SIDES if "on_left" in given else {}
+    return stack(parts, {**labels, **COLUMNS, **groups, **sides, **further})
 
 
 def each_round(
@@ -92,10 +97,10 @@ def preference_test(contests: Contests, compared: Compared, size: float | None) 
 
     Null: over queries and workers like these, the share is one half.
 
-    All entries are corrected together. ``size`` guards `p` against repeated looks.
+    All entries are corrected together. ``size`` guards `p` and the intervals against repeated looks.
     """
     parts = [
-        labelled(measure_pairs(own, PairRows(own, compared)), criterion=criterion)
+        labelled(measure_pairs(own, PairRows(own, compared), size), criterion=criterion)
         for criterion, own in contests.by_criterion.items()
     ]
     return with_verdicts(parts, size)
@@ -133,7 +138,7 @@ class PairRows:
         }
 
 
-def measure_pairs(contests: Contests, rows: PairRows) -> Columns:
+def measure_pairs(contests: Contests, rows: PairRows, size: float | None) -> Columns:
     """Return the columns that do not depend on the rest of the table."""
     pairs = contests.pairs
 
@@ -144,13 +149,18 @@ def measure_pairs(contests: Contests, rows: PairRows) -> Columns:
             else rows.take(count_distinct(contests.pair, codes, len(pairs.first)))
         )
 
-    these, like_them = proportions(contests.pair, contests.won, contests.factors, size=len(pairs.first))
+    these, like_them = proportions(
+        contests.pair,
+        contests.won,
+        contests.factors,
+        size=len(pairs.first),
+        alpha_spent=head_to_head_alpha_spent(size),
+    )
     by_query = csr_array((2 * contests.won - 1, (contests.pair, contests.query)))
     queries, squares = rows.take(np.diff(by_query.indptr)), rows.take(by_query.power(2).sum(axis=1))
     leads = rows.take(pairs.won - pairs.lost)
     t, p_paper = paired_t_test(queries, np.where(rows.turned, -leads, leads), squares)
     workers = distinct(contests.worker)
-    automatic = rows.take(contests.count(contests.automatic))
 
     groups = {} if contests.group is None else {"groups": distinct(contests.group)}
     sampled = groups.get("groups", queries) * contests.across_queries
@@ -164,8 +174,8 @@ def measure_pairs(contests: Contests, rows: PairRows) -> Columns:
         **groups,
         "sampled": sampled,
         "workers": workers,
-        "votes": rows.take(pairs.won + pairs.lost) - automatic,
-        "automatic": automatic,
+        **_who_decided(contests, rows),
+        **_sides(contests, rows),
         "share": rows.share(like_them.share),
         **rows.interval(like_them, rows.met & (sampled != 1)),
         **rows.interval(these, rows.met, "these_"),
@@ -177,6 +187,30 @@ def measure_pairs(contests: Contests, rows: PairRows) -> Columns:
             "",
         ),
     }
+
+
+def _who_decided(contests: Contests, rows: PairRows) -> Columns:
+    """Tell people's votes from the ties of identical results and the losses of missing ones."""
+    pairs, unasked = contests.pairs, contests.automatic
+    automatic, comparisons = contests.count(unasked), pairs.won + pairs.lost
+    won_unasked = np.bincount(contests.pair[unasked], contests.won[unasked], len(automatic))
+    votes = comparisons - automatic
+    return {
+        "votes": rows.take(votes),
+        "automatic": rows.take(automatic),
+        "forfeits": rows.take(2 * won_unasked - automatic) * np.where(rows.turned, -1, 1),
+        "identical": rows.take(contests.count(unasked & (contests.won == 0.5)) / comparisons),
+        "people_share": rows.share(
+            np.where(votes > 0, (pairs.won - won_unasked) / np.maximum(votes, 1), 0.5)
+        ),
+    }
+
+
+def _sides(contests: Contests, rows: PairRows) -> Columns:
+    if contests.on_left is None:
+        return {}
+    on_left, confounded = first_on_left(contests)
+    return {"on_left": rows.share(on_left), "confounded": rows.take(confounded) > 0}
 
 
 def labelled(columns: Columns, **labels: str) -> Columns:

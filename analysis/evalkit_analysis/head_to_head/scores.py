@@ -44,12 +44,15 @@ class Standings:
     shrunk: bool
 
 
-def standings(contests: Contests, *, one_crowd: bool = True, criteria: int = 1) -> Standings:
+def standings(
+    contests: Contests, *, one_crowd: bool = True, criteria: int = 1, alpha_spent: float = 1.0
+) -> Standings:
     """Fit the scores by maximum likelihood, and put a sandwich variance around them (White 1982).
 
     A sharper crowd stretches the scores of the methods that it saw, and a sloppier one shrinks them. So
     unless ``one_crowd`` cast all the votes, two methods rank apart only if their own meeting shows it too.
     The level of the ranks is split among the ``criteria``, so that their ranges hold on all at once.
+    Intervals and ranges get ``alpha_spent`` of their level, so that they hold at every look too.
     """
     pairs, pair, won = contests.pairs, contests.pair, contests.won
     size, groups = pairs.size, pairs.groups()
@@ -91,11 +94,10 @@ def standings(contests: Contests, *, one_crowd: bool = True, criteria: int = 1) 
     scale = np.maximum(1 - averaging.diagonal(), 0.5)
 
     def bounds(uncertainty: Uncertainty, least_p: Floats) -> Bounds:
-        margin = scale * wilson_in_log_odds(uncertainty[:size].half_width() / scale)
+        margin = scale * wilson_in_log_odds(uncertainty[:size].half_width(alpha_spent) / scale)
         lead = score[one] - score[other]
-        apart = holm_rejects(
-            np.maximum(uncertainty[size:].p(2 * np.sinh(lead / 2)), least_p), _JOINT_LEVEL / criteria
-        )
+        p = np.maximum(uncertainty[size:].p(2 * np.sinh(lead / 2)), least_p)
+        apart = holm_rejects(p, _JOINT_LEVEL * alpha_spent / criteria)
         ahead, behind = np.where(lead > 0, one, other)[apart], np.where(lead > 0, other, one)[apart]
         best = 1 + np.bincount(behind, minlength=size)
         worst = together.sum(axis=0) - np.bincount(ahead, minlength=size)

@@ -7,7 +7,7 @@ from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.preference import preference_test
 from evalkit_analysis.statistics.verdicts import COMPARED, method_pairs
 
-_FEWEST_VOTERS = 5
+FEWEST_VOTERS = 5
 """A pair rests on at least so many before it stops. One person's verdict holds for that person alone."""
 
 
@@ -23,6 +23,6 @@ def decided_pairs(evidence: Evidence, baseline: str | None = None) -> set[frozen
         return set()
     compared = method_pairs(contests.methods, baseline)
     found = preference_test(contests, compared, evidence.relative_size)
-    decided = np.isin(found["verdict"], COMPARED) & (found["workers"] >= _FEWEST_VOTERS)
+    decided = np.isin(found["verdict"], COMPARED) & (found["workers"] >= FEWEST_VOTERS)
     by_pair = decided.reshape(-1, len(compared)).T
     return {frozenset(pair) for pair, criteria in zip(compared, by_pair, strict=True) if criteria.all()}

@@ -1,11 +1,13 @@
 """The checks of the votes in words."""
 
 from evalkit_analysis.base.wording import counted
-from evalkit_analysis.diagnostics.audit import Audit
+from evalkit_analysis.diagnostics.audit import FEWEST_VOTE_PAIRS, Audit
 from evalkit_analysis.diagnostics.exclusions import Exclusions
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.tables import tested_names, verdict_word
 from evalkit_analysis.statistics.verdicts import ONE_STAR
+
+_BALANCED, _ONE_WAY_ROUND = 0.1, 0.5
 
 
 def balance(audit: Audit) -> str:
@@ -36,12 +38,10 @@ def side_bias(audit: Audit) -> str:
     bias = audit.side_bias.iloc[0]
     if bias["p"] > ONE_STAR:
         reading = "That is no significant side bias."
-    elif audit.balance["side_gap"].max() <= 1:
+    elif bias["imbalance"] <= _BALANCED:
         reading = "Sides were balanced, so this side bias favours nobody, but it blurs real differences."
-    elif bias["both_ways"] < 0.5:
-        reading = (
-            "That is a side bias, or better items on that side: most pairs were only shown one way round."
-        )
+    elif bias["imbalance"] > _ONE_WAY_ROUND:
+        reading = "That is a side bias, or better results on that side: the sides were seldom swapped."
     else:
         reading = "This side bias favours whatever was more often on that side."
     interval = numbers.share_interval(low, high)
@@ -52,6 +52,11 @@ def worker_agreement(audit: Audit) -> str:
     """Say how often two answers on one pair were the same."""
     if audit.worker_agreement.empty:
         return "No pair was judged by two workers, so agreement between workers cannot be measured."
+    if (repeats := audit.worker_agreement["vote_pairs"].sum()) < FEWEST_VOTE_PAIRS:
+        return (
+            f"Two workers judged the same pair only {counted(repeats, 'time')}, which is too few to measure "
+            "how well they agree."
+        )
     same, chance, kappa = audit.pooled_agreement
     return (
         f"Two votes on the same pair gave the same answer {numbers.share(same)} of the time, "

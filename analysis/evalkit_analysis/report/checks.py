@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from evalkit_analysis.diagnostics.audit import FEWEST_VOTE_PAIRS
 from evalkit_analysis.diagnostics.exclusions import Exclusions
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report import audit_sentences, numbers
@@ -51,10 +52,11 @@ def _by_query_table(found: Findings, reliability: pd.DataFrame | None) -> Report
         "Pairs shown": rows["pairs"].map(numbers.count),
         "Times each": list(map(numbers.span, rows["fewest_showings"], rows["most_showings"])),
     }
+    measured = audit.worker_agreement[audit.worker_agreement["vote_pairs"] >= FEWEST_VOTE_PAIRS]
     for title, table, name, show in (
         ("Side gap", audit.balance, "side_gap", numbers.count),
-        ("Same answer", audit.worker_agreement, "agreement", numbers.share),
-        ("κ", audit.worker_agreement, "kappa", numbers.correlation),
+        ("Same answer", measured, "agreement", numbers.share),
+        ("κ", measured, "kappa", numbers.correlation),
         ("Halves' correlation", reliability, "split_half", numbers.correlation),
     ):
         if table is not None and len(table) and name in table:

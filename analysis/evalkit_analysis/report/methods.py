@@ -8,7 +8,6 @@ from evalkit_analysis.evidence import DisplayFacts, ImageFacts, RoundFacts
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report.numbers import queries, span
 
-GUARDED = "P-values were raised to allow for repeated looks at the growing study."
 FORCED_CHOICE = (
     "A metric's 2AFC score was the mean, over pairs, of the share of judgments for its own choice."
 )
@@ -115,6 +114,14 @@ def correction(family: str) -> str:
     return (
         f"Tests were two-sided, with the Benjamini–Hochberg correction {family}, and were "
         "called significant at an adjusted p of 0.01 or less."
+    )
+
+
+def guarded(what: str, alpha_spent: float) -> str:
+    """Say how repeated looks were allowed for. ``what`` names the intervals that were widened."""
+    return (
+        f"To allow for repeated looks at the growing study, this look got {alpha_spent:.2g} of the level: "
+        f"p-values were divided by that, and {what} widened to match."
     )
 
 

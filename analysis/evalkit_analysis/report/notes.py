@@ -31,8 +31,8 @@ def about_the_study(found: Findings) -> Iterator[Note]:
     size = found.evidence.relative_size
     if size is not None and size != 1:
         yield Note(
-            f"The study is at {size:.0%} of its planned size. Its p-values are raised so that looking early, "
-            "or extending it, is safe.",
+            f"The study is at {size:.0%} of its planned size. Its p-values are raised and their intervals "
+            "widened, so that looking early, or extending it, is safe.",
             grave=abs(size - 1) >= 0.1,
         )
     if found.exclusions and found.exclusions.changed:

@@ -16,8 +16,9 @@ from evalkit_analysis.head_to_head.findings import HeadToHeadFindings, as_hypoth
 from evalkit_analysis.head_to_head.preference import preference_table
 from evalkit_analysis.pooled.inference.tables import COLUMNS
 from evalkit_analysis.pooled.truth.run import Truth, establish
-from evalkit_analysis.report.head_to_head.answer import pair_in_full, worded
+from evalkit_analysis.report.head_to_head.answer import worded
 from evalkit_analysis.report.head_to_head.notes import all_notes
+from evalkit_analysis.report.head_to_head.pair_sentences import pair_in_full
 from evalkit_analysis.report.sentences import Statement, worth_wording
 from evalkit_analysis.results.common import Inference, Results
 from evalkit_analysis.settings import AnalysisSettings

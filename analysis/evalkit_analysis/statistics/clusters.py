@@ -11,10 +11,11 @@ from functools import cache, cached_property
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
 from evalkit_analysis.base.arrays import Floats, Indices, Mask
 from evalkit_analysis.base.categories import UNKNOWN
+from evalkit_analysis.statistics.intervals import critical_t
 
 _TINY = 1e-100
 
@@ -96,9 +97,11 @@ class Uncertainty:
 
     variances: Sequence[Variance]
 
-    def half_width(self) -> Floats:
-        """Return the half-width of each 95% t-interval."""
-        widths = [stdtrit(each.degrees_of_freedom, 0.975) * np.sqrt(each.value) for each in self.variances]
+    def half_width(self, alpha_spent: float = 1.0) -> Floats:
+        """Return the half-width of each 95% t-interval. ``alpha_spent`` is as for `critical_t`."""
+        widths = [
+            critical_t(each.degrees_of_freedom, alpha_spent) * np.sqrt(each.value) for each in self.variances
+        ]
         widest: Floats = np.max(widths, axis=0)
         return widest
 

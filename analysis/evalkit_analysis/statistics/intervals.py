@@ -6,11 +6,19 @@ from scipy.special import stdtr, stdtrit
 from evalkit_analysis.base.arrays import Floats
 
 
+def critical_t(degrees_of_freedom: Floats | float, alpha_spent: float = 1.0) -> Floats:
+    """Return the critical value of a 95% interval, at a look that gets ``alpha_spent`` of the 5%.
+
+    Such repeated confidence intervals (Jennison and Turnbull, 1989) hold at all of a study's looks together.
+    """
+    return np.asarray(-stdtrit(degrees_of_freedom, 0.025 * alpha_spent))
+
+
 def student_t(
     mean: float, variance: float, degrees_of_freedom: float, *, null: float, bounds: tuple[float, float]
 ) -> tuple[float, float, float]:
     """Return the ends of a mean's 95% interval, and the two-sided p-value of the test that it inverts."""
-    half_width = float(stdtrit(degrees_of_freedom, 0.975)) * variance**0.5
+    half_width = float(critical_t(degrees_of_freedom)) * variance**0.5
     p = 2 * float(stdtr(degrees_of_freedom, -abs(mean - null) / variance**0.5))
     return max(mean - half_width, bounds[0]), min(mean + half_width, bounds[1]), p
 

@@ -6,7 +6,6 @@ looked at after each of 10 to 100 HITs and up to three times that size, where 0.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from evalkit_analysis.base.arrays import Floats
@@ -21,18 +20,15 @@ MOST_GROWTH = 100
 """No forecast goes beyond this many times the present size."""
 
 
-def head_to_head_alpha_spent(size: ArrayLike | None) -> Floats:
+def head_to_head_alpha_spent(size: float | None) -> float:
     """Return the part of the level that a look gets, at a size given as a multiple of the planned one.
 
     With no plan there is one look, which gets it all.
     """
     if size is None:
-        return np.ones(1)
-    size = np.asarray(size, np.float64)
-    nearness = np.minimum(size, 1 / size)
-    elsewhere = _ELSEWHERE * np.where(size < 1, nearness**2, nearness)
-    alpha_spent: Floats = np.maximum(AT_PLAN * nearness**_STEEPNESS, elsewhere)
-    return alpha_spent
+        return 1.0
+    nearness = min(size, 1 / size)
+    return max(AT_PLAN * nearness**_STEEPNESS, _ELSEWHERE * (nearness**2 if size < 1 else nearness))
 
 
 def pooled_alpha_spent(size: float | None) -> float:
@@ -54,7 +50,7 @@ def growth_to_settle(p: Floats, level: float, size: float | None) -> Floats:
     levels = np.full(len(growth), level)
     if size is not None:
         growth = np.sort(np.append(growth, np.clip(1 / size, 1.02, MOST_GROWTH)))
-        levels = level * head_to_head_alpha_spent(size * growth)
+        levels = level * np.array(list(map(head_to_head_alpha_spent, size * growth)))
     enough = (-ndtri(levels / 2) + ndtri(_POWER) * np.sqrt(1 - 1 / growth)) / np.sqrt(growth)
     first = np.searchsorted(-np.minimum.accumulate(enough), ndtri(p / 2))
     needed: Floats = growth[np.minimum(first, len(growth) - 1)]

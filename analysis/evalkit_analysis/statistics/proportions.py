@@ -30,7 +30,13 @@ class Proportions:
 
 
 def proportions(
-    which: Indices, won: Floats, factors: Sequence[Factor], *, size: int, weight: Floats | None = None
+    which: Indices,
+    won: Floats,
+    factors: Sequence[Factor],
+    *,
+    size: int,
+    weight: Floats | None = None,
+    alpha_spent: float = 1.0,
 ) -> tuple[Proportions, Proportions]:
     """Estimate ``size`` shares, on these queries and on queries like them.
 
@@ -42,6 +48,8 @@ def proportions(
     which, won, weight
         For each vote: the share that it bears on, which needs at least one; 1, 0, or 0.5 for a tie; and how
         much it counts, by default alike.
+    alpha_spent
+        Widens the intervals for repeated looks. `judge` does the same for the p-values.
     """
     weight = np.ones(len(won)) if weight is None else weight
     total = np.bincount(which, weight, size)
@@ -59,9 +67,10 @@ def proportions(
     # Ties have no variance. Two imagined votes that are none keep a run of ties from proving equality.
     tied = np.bincount(which, weight * (won == 0.5), size) / total * count / (count + 2)
     independent = (1 - tied / 4 / unit) / np.maximum(count - 1, _TINY)
-    these, like_them = uncertainties(one_way, independent, factors)
-    return _score_test(share, these), _score_test(share, like_them)
 
+    def score_test(uncertainty: Uncertainty) -> Proportions:
+        low, high = wilson(share, uncertainty.half_width(alpha_spent) ** 2)
+        return Proportions(share, low, high, uncertainty.p(2 * share - 1))
 
-def _score_test(share: Floats, uncertainty: Uncertainty) -> Proportions:
-    return Proportions(share, *wilson(share, uncertainty.half_width() ** 2), uncertainty.p(2 * share - 1))
+    these, like_them = map(score_test, uncertainties(one_way, independent, factors))
+    return these, like_them

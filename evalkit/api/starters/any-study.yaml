@@ -1,5 +1,4 @@
-    # cant_tell: false            # offer a third answer
-    # quality: true               # mix in checks; exclude careless, rushed and one-sided HITs
+    # quality: true               # mix in checks; exclude careless and rushed HITs
     # contact: ""                 # whom workers write to; needed for a paid study
     # recruit:
     #   recruiter: local          # or prolific

@@ -24,3 +24,4 @@ studies:
     # queries: queries.csv        # columns: query, target, text
     # pairs: 100                  # pairs a HIT, before checks
     # pool: {nearest: 40, random: 10}
+    # cant_tell: false            # offer a third answer

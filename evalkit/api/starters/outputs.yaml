@@ -12,5 +12,6 @@ studies:
 
     # The rest is optional, and is shown with its default.
     # queries: queries.csv        # columns: query (a file's name) and text (its prompt)
-    # pairs: 50                   # pairs a HIT, before checks
+    # pairs: 50                   # pairs a HIT, before checks; fewer for few queries
     # stop_early: true            # stop asking about two methods once one is known to be better
+    # cant_tell: true             # offer the answer "About the same"

@@ -16,3 +16,4 @@ studies:
     # queries: queries.csv        # columns: query, text
     # pairs: 30                   # pairs of lists a HIT, before checks
     # list_length: 10             # images in each list
+    # cant_tell: false            # offer a third answer

@@ -42,12 +42,9 @@ def with_automatic(task: HeadToHead, votes: pd.DataFrame) -> pd.DataFrame:
     cast: Counter[frozenset[str]] = Counter()
     for sides, count in Counter(zip(votes["left"].tolist(), votes["right"].tolist(), strict=True)).items():
         cast[frozenset(sides)] += count
-    rows = [
-        (trial.query, trial.left, trial.right, winner, "", "", *task.items_shown(trial))
-        for trial, winner in task.automatic(cast)
-    ]
-    columns = ["query", "left", "right", "winner", "worker", "hit", *ITEM_COLUMNS]
-    unasked = pd.DataFrame(rows, columns=columns, dtype="str").assign(automatic=True)
+    unasked = (
+        pd.DataFrame(task.automatic(cast)).assign(worker="", hit="").astype("str").assign(automatic=True)
+    )
     return pd.concat([votes.assign(automatic=False), unasked], ignore_index=True)
 
 

@@ -61,6 +61,7 @@ class Task(ABC):
     """What leads in to a query's words on the screen."""
     words_legend: str = ""
     """Small print that explains the words."""
+    tie_answer: str = "Can’t tell"
     zoomable: bool = False
     """Whether workers can zoom, pan and flip between the images. It needs one image a side."""
     activity: str
@@ -100,6 +101,10 @@ class Task(ABC):
     @abstractmethod
     def pairs_in(self, block: str) -> int:
         """Count the pairs of one HIT that are analysed."""
+
+    def fitting_pairs(self) -> int:
+        """Count the pairs of a HIT, where `pairs` is not set."""
+        return self.procedure.pairs
 
     @abstractmethod
     def default_workers(self) -> int:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from evalkit_analysis.base.errors import some
 from evalkit_analysis.base.wording import counted
 from evalkit_hits.design import Design, Query
-from evalkit_hits.tasks.head_to_head import HeadToHead
+from evalkit_hits.tasks.head_to_head import FEWEST_WORKERS, HeadToHead
 from evalkit_hits.tasks.similarity import WORDS_INSTRUCTIONS, WORDS_QUESTION, Similarity
 from evalkit_hits.tasks.swap import LEGEND, Swap, is_swap
 
 # By default, for each method after the first:
 _VOTES = 1500
 _MOST_HITS = 100
+_VOTES_A_QUERY = 15  # on each pair of methods; beyond that, only more queries help
 
 
 class _Wording(NamedTuple):
@@ -39,7 +40,7 @@ _LOOKS_BETTER = _Wording(
 
 
 class Compare(HeadToHead):
-    """A side is one image: the method's r-th result, or its only output."""
+    """A side is one image: one of the method's results, or its only output."""
 
     any_query = True
     can_stop_early = True
@@ -52,6 +53,8 @@ class Compare(HeadToHead):
         self.zoomable = all(len(each) <= 1 for query in design.queries for each in query.lists.values())
         self.default_question, self.default_instructions = self._wording(design)
         super().__init__(design)
+        if self.zoomable and design.version > 2:
+            self.tie_answer = "About the same"
 
     def _wording(self, design: Design) -> _Wording:
         queries = design.queries
@@ -67,10 +70,23 @@ class Compare(HeadToHead):
         return _LIKE_TARGET
 
     def results(self, query: Query, method: str) -> Sequence[tuple[str, ...]]:
-        return [(item,) for item in query.lists.get(method, ())]
+        depth = None if self.design.by_rank else _depth(query)
+        return [(item,) for item in query.lists.get(method, ())[:depth]]
 
-    def default_workers(self) -> int:
-        return min(math.ceil(_VOTES / max(1, self.pairs_in(""))), _MOST_HITS) * (len(self.design.methods) - 1)
+    def fitting_pairs(self) -> int:
+        """Ask a worker about once for each query in which two methods differ."""
+        return max(min(self.default_pairs, sum(self.matchups.differing.values())), 1)
+
+    def usual_hits(self) -> int:
+        return min(self._hits_for(_VOTES), _MOST_HITS) * (len(self.design.methods) - 1)
+
+    def useful_hits(self) -> float:
+        if self.design.by_rank:
+            return math.inf
+        return max(self._hits_for(_VOTES_A_QUERY * sum(self.matchups.differing.values())), FEWEST_WORKERS)
+
+    def _hits_for(self, votes: int) -> int:
+        return math.ceil(votes / max(1, self.pairs_in("")))
 
     def notes(self) -> Iterator[str]:
         queries = self.design.queries
@@ -81,11 +97,21 @@ class Compare(HeadToHead):
         )
         yield from super().notes()
         for method in self.design.methods:
-            short = [
-                q.name for q in queries if len(self.results(q, method)) < max(map(len, q.lists.values()))
-            ]
-            if short:
-                yield f"{method} has fewer results than others, and loses where it has none: {some(short)}."
+            if empty := [q.name for q in queries if not q.lists.get(method) and any(q.lists.values())]:
+                yield f"{method} has no result for {some(empty)}, and loses there without a vote."
+        cut = [query for query in queries if _depth(query) < max(map(len, query.lists.values()))]
+        if cut:
+            depths = sorted({_depth(query) for query in cut})
+            short = [m for m in self.design.methods if any(len(q.lists.get(m, ())) == _depth(q) for q in cut)]
+            yield (
+                f"{some(short)} lists fewer results than others, so {counted(len(cut), 'query', 'queries')} "
+                f"compare only the top {some(depths)}: {some(query.name for query in cut)}."
+            )
+
+
+def _depth(query: Query) -> int:
+    """Count the results that every method gives for a query, of those that give any."""
+    return min(filter(None, map(len, query.lists.values())), default=0)
 
 
 TASK = Compare

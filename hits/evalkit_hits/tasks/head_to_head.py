@@ -7,16 +7,18 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evalkit_analysis.base.arrays import Indices
 from evalkit_analysis.base.errors import some
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.base.wording import counted
-from evalkit_hits.design import Choice, Query, Trial
-from evalkit_hits.matchups import MISSING, Matchup, Matchups
+from evalkit_hits.couplings import MISSING, by_difference, by_rank
+from evalkit_hits.design import Query, Trial
+from evalkit_hits.matchups import Matchup, Matchups
 from evalkit_hits.pools import nearest
 from evalkit_hits.quality import Checks
 from evalkit_hits.ranked import RankedQuery
@@ -56,23 +58,41 @@ class HeadToHead(Task):
         return Query(name=ranked.name, target=ranked.target, text=ranked.text, lists=lists)
 
     @cached_property
-    def matchups(self) -> Matchups:
+    def _numbered(self) -> tuple[Indices, list[tuple[str, ...]]]:
+        """Number the results by method, query and rank, and list them by number."""
         queries, methods = self.design.queries, self.design.methods
         numbers: dict[tuple[str, ...], int] = {}
         results = np.full((len(methods), len(queries), self.procedure.list_length), MISSING, np.intp)
         for method, query in np.ndindex(len(methods), len(queries)):
             for rank, result in enumerate(self.results(queries[query], methods[method])):
                 results[method, query, rank] = numbers.setdefault(result, len(numbers))
-        return Matchups(results, self.procedure.seed, met=[methods.index(name) for name in self._earlier])
+        return results[..., : max((results != MISSING).sum(axis=2).max(), 1)], list(numbers)
+
+    @cached_property
+    def matchups(self) -> Matchups:
+        met = [self.design.methods.index(name) for name in self._earlier]
+        couple = by_rank if self.design.by_rank else by_difference
+        return Matchups(self._numbered[0], self.procedure.seed, couple=couple, met=met)
 
     @property
     def _earlier(self) -> tuple[str, ...]:
         return self.design.earlier.methods if self.design.earlier else ()
 
+    @abstractmethod
+    def usual_hits(self) -> int:
+        """Count the HITs of a study of all the methods, if it has queries enough."""
+
+    def useful_hits(self) -> float:
+        """Count the HITs beyond which only more queries would help."""
+        return math.inf
+
+    def default_workers(self) -> int:
+        return int(min(self.usual_hits(), self.useful_hits()))
+
     def follow_up_workers(self) -> int:
         """Give each new pair of methods the votes that it would get in one study of them all."""
         share = len(self.matchups.pairs) / math.comb(len(self.design.methods), 2)
-        return max(FEWEST_WORKERS, math.ceil(self.default_workers() * share))
+        return int(max(FEWEST_WORKERS, min(math.ceil(self.usual_hits() * share), self.useful_hits())))
 
     @cached_property
     def contested(self) -> set[frozenset[str]]:
@@ -144,8 +164,8 @@ class HeadToHead(Task):
     def trials(self, block: str, dealt: Dealt) -> list[Trial]:
         queries, methods = self.design.queries, self.design.methods
         return [
-            Trial("pair", queries[query].name, methods[left], methods[right], rank=rank)
-            for query, left, right, rank in dealt
+            Trial("pair", queries[query].name, methods[left], methods[right], "", *ranks)
+            for query, left, right, *ranks in dealt
         ]
 
     def overlap(self, one: Dealt, other: Dealt) -> bool:
@@ -158,30 +178,40 @@ class HeadToHead(Task):
         return Screen(query.target, query.text, *self.sides(trial))
 
     def sides(self, trial: Trial) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Return the images of a trial's two methods. A side is empty if its method has no such result."""
+        """Return the images of a trial's two methods."""
         query = self.design.by_name[trial.query]
         left, right = (self.results(query, method) for method in (trial.left, trial.right))
-        return (
-            left[trial.rank] if trial.rank < len(left) else (),
-            right[trial.rank] if trial.rank < len(right) else (),
-        )
+        return left[trial.rank], right[trial.rank + trial.offset]
 
     def items_shown(self, trial: Trial) -> tuple[str, str]:
         if trial.kind == "gold":
             return trial.left, trial.right
-        left, right = (side[0] if len(side) == 1 else "" for side in self.sides(trial))
+        left, right = map(_item, self.sides(trial))
         return left, right
 
-    def automatic(self, cast: Counter[frozenset[str]]) -> list[tuple[Trial, Choice]]:
-        """Return the ties of identical results and the losses of missing ones, for each pair's votes."""
+    def automatic(self, cast: Counter[frozenset[str]]) -> dict[str, NDArray[Any]]:
+        """Return as columns of votes the ties of identical results and the losses of missing ones.
+
+        They are as many as go with the votes that were ``cast`` on each pair of methods.
+        """
         drawn = self.matchups.automatic({pair: cast[self._names(pair)] for pair in self.matchups.pairs})
-        return [(trial, _unasked(*self.sides(trial))) for trial in self.trials("", drawn)]
+        query, left, right, rank, offset = drawn.T
+        numbers, results = self._numbered
+        one, other = numbers[left, query, rank], numbers[right, query, rank + offset]
+        methods = np.array(self.design.methods, object)
+        items = np.array([*map(_item, results), ""], object)  # the last is for `MISSING`
+        return {
+            "query": np.array(list(self.design.by_name), object)[query],
+            "left": methods[left],
+            "right": methods[right],
+            "winner": np.select([one == other, other == MISSING], ["tie", "left"], "right"),
+            "left_item": items[one],
+            "right_item": items[other],
+        }
 
     def _names(self, pair: tuple[int, int]) -> frozenset[str]:
         return frozenset(self.design.methods[at] for at in pair)
 
 
-def _unasked(left: Sequence[str], right: Sequence[str]) -> Choice:
-    if left == right:
-        return "tie"
-    return "left" if left else "right"
+def _item(result: Sequence[str]) -> str:
+    return result[0] if len(result) == 1 else ""

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit_hits.design import Choice, Query, Trial
+from evalkit_hits.design import Query, Trial
 from evalkit_hits.pairs import deal_lists
 from evalkit_hits.quality import KnownPair
 from evalkit_hits.tasks.base import Dealt, Screen
@@ -27,7 +28,7 @@ class Search(HeadToHead):
     )
     activity = "chose which of two methods' result lists better matched a text query"
 
-    def default_workers(self) -> int:
+    def usual_hits(self) -> int:
         return 30
 
     def results(self, query: Query, method: str) -> Sequence[tuple[str, ...]]:
@@ -67,11 +68,8 @@ class FirstSearch(Search):
     ) -> Iterator[NDArray[np.intp]]:
         return deal_lists(len(self.design.queries), len(self.design.methods), rng, earlier=earlier)
 
-    def trials(self, block: str, dealt: Dealt) -> list[Trial]:
-        return super().trials(block, [(*row, 0) for row in dealt])
-
-    def automatic(self, cast: Counter[frozenset[str]]) -> list[tuple[Trial, Choice]]:
-        return []
+    def automatic(self, cast: Counter[frozenset[str]]) -> dict[str, NDArray[Any]]:
+        return super().automatic(Counter())
 
     def obvious_pair(self, block: str, rng: np.random.Generator) -> KnownPair:
         """Draw any two lists. With no target to copy, the screen says outright which to choose."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from evalkit_analysis.base.arrays import Indices
-from evalkit_analysis.statistics.intervals import student_t
+from evalkit_analysis.statistics.intervals import critical_t, student_t
 
 _NO_SPREAD = 1e-20
 
@@ -28,6 +28,15 @@ class Mean:
     p: float
     queries: int
     groups: int = 0
+    degrees_of_freedom: float = np.inf
+    bounds: tuple[float, float] = (-1.0, 1.0)
+
+    def repeated_interval(self, alpha_spent: float) -> dict[str, float]:
+        """Return ``low`` and ``high``, widened for a look that gets ``alpha_spent`` of the level."""
+        ends = np.array([self.low, self.high])
+        widening = critical_t(self.degrees_of_freedom, alpha_spent) / critical_t(self.degrees_of_freedom) - 1
+        low, high = np.clip(ends + widening * (ends - self.effect), *self.bounds).tolist()
+        return {"low": low, "high": high}
 
     @property
     def sample_size(self) -> int:
@@ -61,16 +70,17 @@ def mean_over_queries(
     each = np.asarray(values, np.float64)
     count = len(each)
     if count < 2:
-        return Mean(float(each[0]) if count else null, *bounds, 1.0, count)
+        return Mean(float(each[0]) if count else null, *bounds, 1.0, count, bounds=bounds)
     part = np.full(count, 1 / count)
     mean = float(part @ each)
     spread = float((part**2 / (1 - part)) @ (each - mean) ** 2)
     # What the queries have in common is missing from each one's own deviation too, hence the factor.
     variance = spread + shared * count / (count - 1)
     if variance < _NO_SPREAD:
-        return _sign_test(mean, count, null, bounds)
+        return replace(_sign_test(mean, count, null, bounds), degrees_of_freedom=count - 1, bounds=bounds)
     degrees_of_freedom = max(min(float(effective_count(part)) - 1, max_degrees_of_freedom), 1.0)
-    return Mean(mean, *student_t(mean, variance, degrees_of_freedom, null=null, bounds=bounds), count)
+    low, high, p = student_t(mean, variance, degrees_of_freedom, null=null, bounds=bounds)
+    return Mean(mean, low, high, p, count, degrees_of_freedom=degrees_of_freedom, bounds=bounds)
 
 
 def _sign_test(value: float, count: int, null: float, bounds: tuple[float, float]) -> Mean:

@@ -90,7 +90,8 @@ def _across_rows(
         last = np.roll(place, -1) == 0
         for ring, top in enumerate([0] if hypothesis == "agreement" else tops):
             row = {"hypothesis": hypothesis, "method": method, "baseline": baseline, "top": top}
-            row |= asdict(measured.mean(key, ring))
+            mean = measured.mean(key, ring)
+            row |= asdict(mean) | {"mean": mean}
             # A pool that is smaller than the ring takes part whole, through its last row.
             yield row | _from_queries(rows[(place == ring) | (last & (place < ring))], row)
 
@@ -137,4 +138,6 @@ def _overall(rows: Sequence[dict[str, Any]], alpha_spent: float) -> pd.DataFrame
             apart = not row["low"] <= no_effect(hypothesis) <= row["high"]
             if p[at] > ONE_STAR and apart and not row["withheld"]:
                 row["note"] = TILT_NOTE if row["queries"] > 1 else row["note"]
+            if row["queries"] > 1:
+                row |= row["mean"].repeated_interval(alpha_spent)
     return with_group_counts(table("overall", rows), rows)

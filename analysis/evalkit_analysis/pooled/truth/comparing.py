@@ -84,7 +84,9 @@ def compare(
                     f"of that of {other} were judged, and the pool may favour one of them."
                 )
             names = {"method": method, "baseline": other, "k": k, "note": note}
-            parts.append(asdict(mean) | names | {"difference": mean.effect})
+            parts.append(
+                asdict(mean) | mean.repeated_interval(alpha_spent) | names | {"difference": mean.effect}
+            )
     table = stack(parts, _COMPARISONS)
     notes = table.pop("note")
     withheld = notes.mask(notes != "", NO_VERDICT).tolist()

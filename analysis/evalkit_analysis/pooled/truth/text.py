@@ -71,7 +71,8 @@ def against_text(
         groups=groups_in(truth, tested["query"].tolist()),
     )
     p = float(tested["p"].iloc[0]) if len(tested) == 1 else min(mean.p / alpha_spent, 1)
-    mean = replace(mean, p=p)
+    interval = mean.repeated_interval(alpha_spent)
+    mean = replace(mean, p=p, low=interval["low"], high=interval["high"])
     return matrix[["query", "text_rank", "item", "win_share"]], tests, mean
 
 

@@ -1,16 +1,17 @@
 """The claims about methods that met head to head, in words."""
 
 from evalkit_analysis.base.wording import counted
-from evalkit_analysis.claims import Answer, Claim, Row, for_the_leader
+from evalkit_analysis.claims import Answer, Claim, Row, turned
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.leaderboard import on_these_queries
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.sentences import Phrases, Statement, clause_of, on, over, sentence, sureness
+from evalkit_analysis.report.head_to_head.pair_sentences import in_figures, prefers, to_settle, unless_a_side
+from evalkit_analysis.report.sentences import Phrases, Statement, clause_of, on, sentence
 from evalkit_analysis.report.summary import Summary
-from evalkit_analysis.statistics.looks import MOST_GROWTH
-from evalkit_analysis.statistics.verdicts import COMPARED, NO_VOTES, NOT_SIGNIFICANT, strength_of
+from evalkit_analysis.statistics.verdicts import COMPARED
 
 _NAMED_RIVALS = 3
+_IN_BRIEF = ("wins", "closest")
 
 
 def worded(found: HeadToHeadFindings, answer: Answer) -> Summary:
@@ -24,14 +25,17 @@ def worded(found: HeadToHeadFindings, answer: Answer) -> Summary:
     def word(claim: Claim) -> Statement:
         if claim.finding == "first on":
             return _over_criteria(found, claim)
+        if claim.finding == "by forfeit":
+            return _by_forfeit(claim)
         if claim.table == "categories":
             return between_categories(claim)
         scope = "on queries like these, " if found.board.few_queries else ""
         return statement(claim, these if claim.these else scope)
 
     main, *also = map(word, (answer.main, *answer.also))
-    figure = "leaderboard" if len(answer.methods) > 2 else "preference"
-    next_step = _to_settle(answer.unsettled) if answer.unsettled else ""
+    by_score = len(answer.methods) > 2 and not any(each.finding == "outscored" for each in answer.claims)
+    figure = "leaderboard" if by_score else "preference"
+    next_step = to_settle(_first_pair(answer.unsettled)) if answer.unsettled else ""
     return Summary(main, "criteria" if len(found.criteria) > 1 else figure, tuple(also), next_step=next_step)
 
 
@@ -39,7 +43,8 @@ def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
     criteria, methods = len(found.criteria), found.contests.methods
     won: dict[str, list[str]] = {}
     for first in claim.details:
-        won.setdefault(first.method, []).append(first.criterion)
+        if first.finding != "one side":
+            won.setdefault(first.method, []).append(first.criterion)
     if not won:
         said = f"No method is shown to be best on any of the {criteria:,} criteria."
     elif not claim.method:
@@ -58,7 +63,9 @@ def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
             f"People {finding} on {f'each of the {criteria:,} criteria' if len(names) == criteria else some}."
         )
     return Statement(
-        said, "Each criterion has its own verdicts, and all are corrected together.", claim.strength
+        said.removesuffix(".") + _doubt(claim) + ".",
+        "Each criterion has its own verdicts, and all are corrected together.",
+        claim.strength,
     )
 
 
@@ -86,39 +93,42 @@ def between_categories(claim: Claim) -> Statement:
 
 def statement(claim: Claim, scope: str = "") -> Statement:
     """Word a claim with its details. ``scope`` says for which queries it holds, and leads the sentence."""
+    details = [detail for detail in claim.details if detail.finding != "one side"]
     if claim.finding == "baseline":
-        each = "; ".join(map(_detail, claim.details))
+        each = "; ".join(map(_detail, details)) + _doubt(claim)
         return Statement(sentence(f"{on(claim.criterion)}against the baseline, {claim.method}: {each}"))
     clause, figures = _clause_and_figures(claim)
-    before = [_detail(detail) for detail in claim.details if detail.finding == "wins"]
-    after = [_detail(detail) for detail in claim.details if detail.finding != "wins"]
+    before = [_detail(detail) for detail in details if detail.finding in _IN_BRIEF]
+    after = [_detail(detail) for detail in details if detail.finding not in _IN_BRIEF]
     return Statement(
-        sentence(on(claim.criterion) + scope + clause),
+        sentence(on(claim.criterion) + scope + clause + _doubt(claim)),
         " ".join(filter(None, [*before, figures, *after])),
         claim.strength,
     )
 
 
 def _clause_and_figures(claim: Claim) -> tuple[str, str]:
-    leader, against = claim.method, claim.against
+    leader, against, details = claim.method, claim.against, {each.finding for each in claim.details}
     if claim.finding == "preferred":
-        finding = f"people prefer {leader} to {against[0]}"
+        finding = prefers(leader, against[0], forfeits=bool(claim.row["forfeits"]))
         phrases = Phrases(f"whether people prefer {leader} or {against[0]}", finding, finding)
-        return clause_of(phrases, claim.strength), f"{_wins(_first_pair(claim))}."
+        return clause_of(phrases, claim.strength), _figures(claim)
     if claim.finding == "beats all":
-        closest = _first_pair(claim)
-        return (
-            f"people prefer {leader} to each of the other {len(against):,} methods",
-            f"Against the runner-up, {against[0]}, it wins {numbers.share(closest['share'])} "
-            f"{_sureness(closest)}.",
-        )
+        rivals = f"each of the other {len(against):,} methods"
+        if "untested" in details:
+            rivals = numbers.listed(against)
+        forfeits = bool(claim.rows["forfeits"].any())
+        return prefers(leader, rivals, forfeits=forfeits), _against_the_runner_up(claim)
     methods = len(claim.rows)
     if claim.finding == "ranks first":
+        unbeaten = f" By their own meetings alone, it is not shown to beat {numbers.listed(against)}."
         return (
             f"people rank {leader} first of {methods:,} methods",
-            "Every other method ranks lower with 95% confidence, or lost when the two met. By their own "
-            f"meetings alone, it is not shown to beat {numbers.listed(against)}.",
+            "Every other method ranks lower with 95% confidence, or lost when the two met."
+            + (unbeaten if against else ""),
         )
+    if details & {"lost to", "behind"}:
+        return f"no method is shown to be best, though {leader} has the highest score", ""
     if len(against) <= _NAMED_RIVALS and len(against) < methods - 1:
         return f"the best of the {methods:,} methods is one of {numbers.listed([leader, *against])}", ""
     return (
@@ -128,73 +138,63 @@ def _clause_and_figures(claim: Claim) -> tuple[str, str]:
 
 
 def _detail(claim: Claim) -> str:
-    if claim.finding == "wins":
-        return f"{claim.method} wins {numbers.share(claim.row['win_share'])} of its comparisons."
-    if claim.finding == "last":
-        return f"{claim.method} is last."
-    if claim.finding == "clearest":
-        decided = claim.rows["these_verdict" if claim.these else "verdict"].isin(COMPARED).sum()
-        return (
-            f"There is a verdict on {decided:,} of {counted(len(claim.rows), 'pair')}: most clearly, "
-            f"{claim.method} wins {numbers.share(_first_pair(claim)['share'])} against {claim.against[0]}."
-        )
-    names = numbers.listed(claim.against)
-    return (
-        f"there is no verdict on {names}"
-        if claim.finding == NOT_SIGNIFICANT
-        else f"{names} did {claim.finding}"
+    method, names = claim.method, numbers.listed(claim.against)
+    match claim.finding:
+        case "wins":
+            return f"{method} wins {numbers.share(claim.row['win_share'])} of its comparisons."
+        case "closest":
+            return _against_the_runner_up(claim)
+        case "lost to":
+            return f"{method} lost to {names}."
+        case "behind":
+            share = numbers.share(claim.row["share"])
+            return (
+                f"{method} is behind {names} in their own meetings, with {share} against {claim.against[0]}."
+            )
+        case "untested":
+            return f"{method} has no test against {names}."
+        case "outscored":
+            return f"{names} has a higher score, from its wins over the others, but lost to {method}."
+        case "last":
+            return f"{method} is last."
+        case "clearest":
+            decided = claim.rows["these_verdict" if claim.these else "verdict"].isin(COMPARED).sum()
+            share = numbers.share(_first_pair(claim)["share"])
+            return (
+                f"There is a verdict on {decided:,} of {counted(len(claim.rows), 'pair')}: most clearly, "
+                f"{method} wins {share} against {names}{_doubt(claim)}."
+            )
+        case "better" | "worse":
+            return f"{names} did {claim.finding}"
+    return f"there is no verdict on {names}"
+
+
+def _by_forfeit(claim: Claim) -> Statement:
+    row, others = _first_pair(claim), len(claim.rows) - 1
+    said = (
+        f"{on(claim.criterion)}people chose {row['baseline']} over {claim.method} in "
+        f"{numbers.share(1 - row['people_share'])} of their votes, and {claim.method} is ahead only because "
+        f"{row['baseline']} is missing results"
     )
+    also = f"The same goes for {counted(others, 'other pair')}. " if others else ""
+    return Statement(sentence(said), f"{also}A missing result counts as a loss in all that follows.")
+
+
+def _doubt(claim: Claim) -> str:
+    doubts = [_first_pair(detail) for detail in claim.details if detail.finding == "one side"]
+    return unless_a_side(doubts[0]) if doubts else ""
+
+
+def _against_the_runner_up(claim: Claim) -> str:
+    return sentence(f"against the runner-up, {claim.against[0]}, {in_figures(_first_pair(claim))}")
+
+
+def _figures(claim: Claim) -> str:
+    row = _first_pair(claim)
+    return sentence(in_figures(row)) if row["automatic"] and row["votes"] else f"{in_figures(row)}."
 
 
 def _first_pair(claim: Claim) -> Row:
-    """Return a claim's first row of the preference table, for the method that is ahead."""
-    rows = on_these_queries(claim.rows[:1]) if claim.these else claim.rows
-    return for_the_leader(rows.iloc[0].to_dict(), "share", 0.5)
-
-
-def _sureness(row: Row) -> str:
-    return sureness(numbers.share_interval(row["low"], row["high"]), row["p_adjusted"])
-
-
-def _wins(row: Row) -> str:
-    return f"{row['method']} wins {numbers.share(row['share'])} of the comparisons {_sureness(row)}"
-
-
-def _to_settle(claim: Claim) -> str:
-    """Say how large a difference is ruled out, and what it would take to settle the pair."""
-    row = _first_pair(claim)
-    if not row["votes"]:
-        return f"{row['method']} and {row['baseline']} gave the same results, so no votes can part them."
-    if row["largest_lead"] >= 0.5:
-        return (
-            f"Add {'groups' if 'groups' in row else 'queries'}, and spend their votes on the leading methods."
-        )
-    ruled_out = sentence(
-        f"{on(claim.criterion)}between {row['method']} and {row['baseline']}, a win share above "
-        f"{numbers.share(0.5 + row['largest_lead'])} is ruled out for either"
-    )
-    more = counted(row["more_votes"], "more vote")
-    if row["more_queries"]:
-        more = f"{counted(row['more_queries'], 'more query', 'more queries')} ({row['more_votes']:,} votes)"
-    if row.get("more_groups"):
-        more = f"{counted(row['more_groups'], 'more group')} of queries ({row['more_votes']:,} votes)"
-    if row["more_votes"] >= (MOST_GROWTH - 1) * row["votes"]:
-        return f"{ruled_out} A lead as small as this one would take over {more} to settle."
-    return f"{ruled_out} If the lead is as it looks, about {more} would probably settle it."
-
-
-def pair_in_full(row: Row) -> Statement:
-    """Put one row of the preference table into words that can stand alone."""
-    method, baseline, lead = row["method"], row["baseline"], on(row.get("criterion", ""))
-    phrases = Phrases(
-        f"whether people prefer {method} or {baseline}",
-        f"people prefer the results of {method} to those of {baseline}",
-        f"people prefer the results of {baseline} to those of {method}",
-    )
-    if row["verdict"] == NO_VOTES:
-        return Statement(sentence(f"{lead}no votes bear on {phrases.question}"), strength="withheld")
-    strength = strength_of(row["p_adjusted"], row["verdict"])
-    figures = f"{over(row)}, {_wins(for_the_leader(row, 'share', 0.5))}. {row['note']}".strip()
-    return Statement(
-        sentence(lead + clause_of(phrases, strength, in_favour=row["share"] > 0.5)), figures, strength
-    )
+    """Return a claim's first row of the preference table, from the side of its method."""
+    row = (on_these_queries(claim.rows[:1]) if claim.these else claim.rows).iloc[0].to_dict()
+    return row if row["method"] == claim.method else turned(row, "share", 0.5)

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from evalkit_analysis.base.wording import counted
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.head_to_head.stopping import FEWEST_VOTERS
 from evalkit_analysis.report import methods
 from evalkit_analysis.report.numbers import listed
+from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 
 
 def methods_paragraph(found: HeadToHeadFindings) -> str:
@@ -15,11 +18,31 @@ def methods_paragraph(found: HeadToHeadFindings) -> str:
     )
     return " ".join(
         [
-            *methods.collection(found, rounds),
+            *methods.collection(found, (*_design(found), *rounds)),
             *_analysis(found),
             f"The analysis used evalkit {methods.own_version()}.",
         ]
     )
+
+
+def _design(found: HeadToHeadFindings) -> Iterator[str]:
+    study, rankings = found.study, found.evidence.rankings
+    if study.task == "compare" and rankings is not None and rankings.duplicated(["query", "method"]).any():
+        lists = f"two methods' top {study.procedure.get('list_length', 10)}, weighted by NDCG's discount"
+        if study.by_rank:
+            yield f"A comparison showed the results at one rank of {lists}."
+        else:
+            yield (
+                f"A comparison was drawn from the maximal coupling of {lists} and cut to the depth that all "
+                "methods gave."
+            )
+    if study.planned_hits and study.stops_early is not None:
+        rule = (
+            "It was tested as each finished, and a pair of methods was no longer asked about once it had a "
+            f"verdict from {FEWEST_VOTERS} or more workers."
+        )
+        yield f"The study was planned at {counted(study.planned_hits, 'task')}."
+        yield rule if study.stops_early else "It had no rule for stopping early."
 
 
 def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
@@ -36,7 +59,7 @@ def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
             "Results by category were secondary, and corrected among themselves. A share within a category "
             "was compared with that elsewhere by a t-test with the same clustering."
         )
-    if found.evidence.relative_size is not None:
-        yield methods.GUARDED
+    if (size := found.evidence.relative_size) is not None:
+        yield methods.guarded("intervals and ranges of ranks", head_to_head_alpha_spent(size))
     if len(found.forced_choice):
         yield methods.FORCED_CHOICE

@@ -10,7 +10,7 @@ from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.report.notes import Note, about_the_rounds, about_the_sample, about_the_study
 
 _FEW_VOTES = 20
-_MANY_AUTOMATIC = 0.1
+_MANY_MOVED = 0.05
 
 
 def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
@@ -19,6 +19,7 @@ def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
     use = "Each pair of methods is tested in the round in which it met, and the leaderboard uses them all."
     yield from about_the_rounds(found, use)
     yield from about_the_sample(found, tested=True)
+    yield from _about_the_dealing(found)
     yield from _about_the_leaderboard(found)
     if (categories := len(found.known_categories)) > MOST_CATEGORIES:
         yield Note(
@@ -27,6 +28,23 @@ def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
             grave=True,
         )
     yield from map(Note, found.evidence.notes)
+
+
+def _about_the_dealing(found: HeadToHeadFindings) -> Iterator[Note]:
+    study, rankings = found.study, found.evidence.rankings
+    if not (study.task == "compare" and study.by_rank and rankings is not None):
+        return
+    lists = rankings.sort_values("score", ascending=False, kind="stable")
+    lists = lists.assign(rank=lists.groupby(["query", "method"]).cumcount())
+    lists = lists[lists["rank"] < study.procedure.get("list_length", 10)]
+    if moved := (lists.groupby(["query", "item"])["rank"].transform("nunique") > 1).mean():
+        yield Note(
+            f"This study set each result against the other method's of the same rank, and {moved:.0%} of the "
+            "results are in two lists at different ranks. That can favour the worse list: a poor result in "
+            "first place moves each good one down, to where it beats its follower. A new study would ask "
+            "only about what differs.",
+            grave=moved >= _MANY_MOVED,
+        )
 
 
 def _about_the_leaderboard(found: HeadToHeadFindings) -> Iterator[Note]:
@@ -55,5 +73,5 @@ def _about_the_leaderboard(found: HeadToHeadFindings) -> Iterator[Note]:
         yield Note(
             f"{automatic:,} of {len(found.evidence.votes):,} comparisons needed no vote. Identical results "
             "are a tie, and a missing result loses. They count in every share and score.",
-            grave=automatic >= _MANY_AUTOMATIC * len(found.evidence.votes),
+            grave=bool(found.pairs["forfeits"].any()),
         )

@@ -11,8 +11,8 @@ from evalkit_analysis.claims import turned
 from evalkit_analysis.figures.intervals import interval_plot
 from evalkit_analysis.figures.labels import labels
 from evalkit_analysis.figures.matrices import share_grid
-from evalkit_analysis.head_to_head.claims import pair_claim
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.head_to_head.first_place import pair_claim
 from evalkit_analysis.head_to_head.leaderboard import Leaderboard, connected, on_these_queries, rescaled
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.head_to_head.answer import statement
@@ -25,6 +25,7 @@ from evalkit_analysis.settings import Scale
 from evalkit_analysis.statistics.verdicts import COMPARED, ONE_STAR
 
 _MATRIX_METHODS, _WORDED_PAIRS, _DRAWN_CRITERIA = 14, 3, 8
+_GUARDED = "Intervals, ranks and p-values hold however often the study is looked at."
 _SCALES = {
     "log": ("Score", 2, "A lead of 1 means winning 73% of comparisons."),
     "elo": ("Elo rating", 0, "A lead of 100 means winning 64% of comparisons."),
@@ -42,6 +43,7 @@ class _Shown:
     pairs: pd.DataFrame
     scale: Scale
     featured: Featured
+    key: str
 
 
 def preference_sections(found: HeadToHeadFindings, featured: Featured) -> Iterator[Section]:
@@ -57,8 +59,12 @@ def preference_sections(found: HeadToHeadFindings, featured: Featured) -> Iterat
             f" With so few {'groups' if found.groups < found.queries else 'queries'} there are two answers. "
             "One holds for queries like these. The other is surer, but holds for these queries alone."
         )
+    if pairs["identical"].any():
+        explanation += " Where two methods show the same result, that is a tie, and nobody was asked."
+    key = "" if found.evidence.relative_size is None else _GUARDED
+    whole = _Shown("", board, pairs, found.settings.scale, featured, key)
     if len(found.criteria) == 1:
-        yield from _sections(_Shown("", board, pairs, found.settings.scale, featured), explanation)
+        yield from _sections(whole, explanation)
         return
     yield criteria_section(found, featured, explanation)
     for number, criterion in enumerate(found.criteria, 1):
@@ -67,7 +73,7 @@ def preference_sections(found: HeadToHeadFindings, featured: Featured) -> Iterat
             leaderboard=of_criterion(board.leaderboard, criterion),
             win_matrix=of_criterion(board.win_matrix, criterion),
         )
-        shown = _Shown(criterion, own, of_criterion(pairs, criterion), found.settings.scale, featured)
+        shown = replace(whole, criterion=criterion, board=own, pairs=of_criterion(pairs, criterion))
         yield _criterion_section(shown, drawn=featured.everything or number <= _DRAWN_CRITERIA)
 
 
@@ -75,7 +81,7 @@ def _sections(shown: _Shown, explanation: str) -> Iterator[Section]:
     board, pairs = shown.board, shown.pairs
     title, tables = "Which method do people prefer?", [_leaderboard_table(shown)]
     if len(board.leaderboard) == 2:
-        tables.insert(0, _preference_table(pairs, board))
+        tables.insert(0, _preference_table(shown))
         yield Section("Preference", title, "", explanation, (), [_two_methods_figure(pairs, board)], tables)
         return
     yield Section("Leaderboard", title, "", explanation, (), [_leaderboard_figure(shown)], tables)
@@ -86,14 +92,14 @@ def _sections(shown: _Shown, explanation: str) -> Iterator[Section]:
         "",
         "A pair's verdict uses only the votes between those two, so it needs more votes than a ranking does.",
         _pair_statements(pairs, board),
-        [_matrix_figure(shown, methods), *_leader_figure(pairs, methods, shown.featured)],
-        [_preference_table(pairs, board), _matrix_table(board, methods)],
+        [_matrix_figure(shown, methods), *_leader_figure(pairs, shown.featured)],
+        [_preference_table(shown), _matrix_table(board, methods)],
     )
 
 
 def _criterion_section(shown: _Shown, *, drawn: bool) -> Section:
     board, pairs, criterion = shown.board, shown.pairs, shown.criterion
-    figures, tables = [], [_leaderboard_table(shown), _preference_table(pairs, board)]
+    figures, tables = [], [_leaderboard_table(shown), _preference_table(shown)]
     if len(board.leaderboard) > 2:
         tables.append(_matrix_table(board, connected(board.leaderboard)["method"].tolist()))
         figures = [_leaderboard_figure(shown)] if drawn else []
@@ -184,8 +190,9 @@ def _two_methods_figure(pairs: pd.DataFrame, board: Leaderboard) -> ReportFigure
     return ReportFigure("preference", f"{WIN_SHARE} {about_lines(board)}", draw)
 
 
-def _leader_figure(pairs: pd.DataFrame, methods: list[str], featured: Featured) -> Iterator[ReportFigure]:
+def _leader_figure(pairs: pd.DataFrame, featured: Featured) -> Iterator[ReportFigure]:
     """Plot the leader's share against each opponent."""
+    methods = featured.methods
     both_ways = [one for row in pairs.to_dict("records") for one in (row, turned(row, "share", 0.5))]
     own = [row for row in both_ways if row["method"] == methods[0]]
     if not own:
@@ -216,17 +223,24 @@ def _leaderboard_table(shown: _Shown) -> ReportTable:
         "Win share": rows["win_share"].map(numbers.share),
         "Votes": rows["votes"].map(numbers.count),
     }
-    return ReportTable("leaderboard", "The leaderboard.", columns, total=len(board.leaderboard))
+    return ReportTable(
+        "leaderboard", "The leaderboard.", columns, key=shown.key, total=len(board.leaderboard)
+    )
 
 
-def _preference_table(pairs: pd.DataFrame, board: Leaderboard) -> ReportTable:
+def _preference_table(shown: _Shown) -> ReportTable:
+    pairs, board = shown.pairs, shown.board
     rows, win_share = pairs.head(MOST_ROWS), numbers.WIN_SHARE
     columns = pair_columns(rows, "share", win_share)
     if board.few_queries:
         columns["On these queries"] = pair_columns(on_these_queries(rows), "share", win_share)["Verdict"]
+    if rows["automatic"].any():
+        chosen = rows["people_share"].where(rows["share"] >= 0.5, 1 - rows["people_share"])
+        columns["They differ on"] = (1 - rows["identical"]).map(numbers.share)
+        columns["Chosen there"] = chosen.map(numbers.share).where(rows["votes"] > 0, "–")
     columns["Votes"] = rows["votes"].map(numbers.count)
     caption = "Each pair of methods, head to head."
-    return ReportTable("preference", caption, columns, names=2, total=len(pairs))
+    return ReportTable("preference", caption, columns, 2, shown.key, total=len(pairs))
 
 
 def _matrix_table(board: Leaderboard, methods: list[str]) -> ReportTable:

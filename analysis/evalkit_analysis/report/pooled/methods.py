@@ -9,6 +9,7 @@ from evalkit_analysis.pooled.findings import PooledFindings
 from evalkit_analysis.report import methods
 from evalkit_analysis.report.numbers import span
 from evalkit_analysis.rounds import one_round
+from evalkit_analysis.statistics.looks import pooled_alpha_spent
 
 
 def methods_paragraph(results: PooledFindings) -> str:
@@ -67,8 +68,8 @@ def _analysis(results: PooledFindings) -> Iterator[str]:
             )
     if len(found.overall):
         yield methods.correction("within each hypothesis")
-    if results.evidence.relative_size not in (None, 1):
-        yield methods.GUARDED
+    if (size := results.evidence.relative_size) not in (None, 1):
+        yield methods.guarded("the intervals of tests across queries", pooled_alpha_spent(size))
     if len(results.forced_choice):
         yield methods.FORCED_CHOICE
     if len(truth.ground_truth):

@@ -172,17 +172,17 @@ def read_bytes(location: Location) -> bytes:
     return data
 
 
-def open_image(location: Location, *, size: int, data: bytes | None = None) -> Decoded:
+def open_image(location: Location, *, size: int, data: bytes | None = None, on_grey: bool = False) -> Decoded:
     """Decode an image, or its ``data`` if already read, to at most ``size`` pixels a side."""
     try:
-        return decode(read_bytes(location) if data is None else data, size=size)
+        return decode(read_bytes(location) if data is None else data, size=size, on_grey=on_grey)
     except UnreadableImage as error:
         raise EvalkitError(f"{location}: {error}") from None
 
 
-def open_whole(location: Location, *, data: bytes | None = None) -> Decoded:
+def open_whole(location: Location, *, data: bytes | None = None, on_grey: bool = False) -> Decoded:
     """Decode an image, or its ``data`` if already read, at its own size."""
-    decoded = open_image(location, size=MAX_WHOLE_SIDE + 1, data=data)
+    decoded = open_image(location, size=MAX_WHOLE_SIDE + 1, data=data, on_grey=on_grey)
     if max(decoded.picture.size) > MAX_WHOLE_SIDE:
         raise EvalkitError(f"{location}: the image is over {MAX_WHOLE_SIDE:,} pixels a side. Crop it.")
     return decoded

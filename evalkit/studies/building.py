@@ -18,7 +18,7 @@ from evalkit.studies.earlier import Earlier
 from evalkit.studies.follow_up import FollowUp
 from evalkit.studies.labels import groups_of, question_on_names, with_labels
 from evalkit.studies.project import paths_in
-from evalkit.studies.resizing import resize
+from evalkit.studies.resizing import resize, shown_together
 from evalkit.studies.settings import Study
 from evalkit.studies.sources import images_of, ranked_queries
 from evalkit_analysis.base.errors import EvalkitError, some, suggestion
@@ -205,7 +205,9 @@ def _resize(study: Study, images: ImageIndex, draft: Draft, items: list[str], pr
         elif not matches:
             draft.problems.append(f"{place}: the image {item!r} is missing. Add it, or correct its id.")
     size = None if study.outputs else study.image_size
-    resized = resize(images, [item for item in items if item in images], size=size, progress=progress)
+    together = shown_together(draft.design) if draft.design and study.outputs else []
+    found = [item for item in items if item in images]
+    resized = resize(images, found, size=size, together=together, progress=progress)
     draft.pictures, draft.image_hashes = resized.copies, resized.hashes
     draft.problems += resized.problems
     draft.notes += resized.notes

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from evalkit.files.images import (
     ImageIndex,
@@ -13,16 +14,18 @@ from evalkit.files.images import (
     to_jpeg,
     to_lossless,
 )
-from evalkit_analysis.base.decoding import Remark
+from evalkit_analysis.base.decoding import Remark, Step
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.base.spool import Spool
+from evalkit_hits.design import Design
 
 _NOTES: dict[Remark, str] = {
     "brightened": "These images do not use the range of a 16-bit file, so they are scaled to be visible: {}. "
     "Save them with 8 bits to set their brightness yourself.",
-    "on_grey": "These images are white at the edge of their transparency, so they are shown on grey, where "
-    "others are on white: {}. Save them without transparency to choose the backdrop yourself.",
+    "on_grey": "These images are white at the edge of their transparency, or share a query with an output "
+    "that is, so they are shown on grey, where others are on white: {}. "
+    "Save them without transparency to choose the backdrop yourself.",
     "first_frame": "Only one frame or page of these images is shown: {}.",
     "dark": "These images are very dark: {}. Look at them in the dashboard's preview.",
 }
@@ -30,11 +33,11 @@ _NOTES: dict[Remark, str] = {
 
 @dataclass
 class Resized:
-    """Each item's copy and the SHA-256 of its original, the items with each remark, and the problems."""
+    """Each item's copy and the SHA-256 of its original, the items that had each step, and the problems."""
 
     copies: Spool = field(default_factory=Spool)
     hashes: dict[str, str] = field(default_factory=dict)
-    remarked: dict[Remark, list[str]] = field(default_factory=dict)
+    remarked: dict[Step, list[str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     @property
@@ -44,21 +47,37 @@ class Resized:
         ]
 
 
-def resize(images: ImageIndex, items: Sequence[str], *, size: int | None, progress: Progress) -> Resized:
+def shown_together(design: Design) -> list[set[str]]:
+    """List the images of each query and of each practice pair."""
+    queries = [{query.target, *query.items}.union(*query.gold) for query in design.queries]
+    practice = [{pair.target, pair.better, pair.worse} for pair in design.practice]
+    return [items - {""} for items in (*queries, *practice)]
+
+
+def resize(
+    images: ImageIndex,
+    items: Sequence[str],
+    *,
+    size: int | None,
+    together: Sequence[set[str]] = (),
+    progress: Progress,
+) -> Resized:
     """Copy the images of ``items``, collecting problems instead of stopping at the first.
 
     A copy is a JPEG of at most ``size`` pixels a side or, with no size, a lossless WebP of the whole image.
+    The transparent images of each set in ``together`` get one backdrop.
     """
+    decode = partial(open_image, size=size) if size else partial(open_whole)
     encode = to_jpeg if size else to_lossless
 
-    def resize_one(item: str) -> tuple[str, bytes, frozenset[Remark]] | EvalkitError:
+    def resize_one(item: str) -> tuple[str, bytes, list[Step]] | EvalkitError:
         try:
             location = images[item]
             data = read_bytes(location)
-            decoded = open_image(location, data=data, size=size) if size else open_whole(location, data=data)
+            decoded = decode(location, data=data)
         except EvalkitError as error:
             return EvalkitError(str(error))  # the original's traceback would keep the file's bytes alive
-        return hashlib.sha256(data).hexdigest(), encode(decoded.picture), decoded.remarks
+        return hashlib.sha256(data).hexdigest(), encode(decoded.picture), list(decoded.treatment)
 
     resized = Resized()
     for done, (item, result) in enumerate(zip(items, in_parallel(resize_one, items), strict=True), 1):
@@ -70,4 +89,19 @@ def resize(images: ImageIndex, items: Sequence[str], *, size: int | None, progre
             for remark in remarks:
                 resized.remarked.setdefault(remark, []).append(item)
         progress("Resizing images" if size else "Encoding images", done, len(items))
+
+    to_grey = _joining_grey(resized, together)
+    copies = in_parallel(lambda item: encode(decode(images[item], on_grey=True).picture), to_grey)
+    for item, copy in zip(to_grey, copies, strict=True):
+        resized.copies.add(item, copy)
+        resized.remarked["on_grey"].append(item)
     return resized
+
+
+def _joining_grey(resized: Resized, together: Sequence[set[str]]) -> list[str]:
+    """List the images on white that are shown with one on grey. A shared reference passes the grey on."""
+    grey = set(resized.remarked.get("on_grey", ()))
+    on_white = set(resized.remarked.get("backdrop", ())) - grey
+    while joining := {item for items in together if items & grey for item in items & on_white} - grey:
+        grey |= joining
+    return sorted(on_white & grey)

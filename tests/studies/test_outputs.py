@@ -101,7 +101,7 @@ def test_check_names_broken_doubled_and_uneven_outputs(folder):
     (folder / "results/ours/bee.png").write_bytes(b"half a file")
     (checked,) = evalkit.check(file=write(folder))
     assert "bee.png: the image is truncated" in checked.problems[0]
-    assert "one size: ant." in " ".join(checked.notes)
+    assert "one size: ours against theirs, in ant." in " ".join(checked.notes)
     save(noise(5), folder / "results/ours/ant.jpg")
     assert "ours/ant.jpg and ours/ant.png differ only in their suffix" in problems(write(folder))
 

@@ -12,6 +12,8 @@ import pandas as pd
 from evalkit.files.ids import IdIndex, plain, without_suffix
 from evalkit.files.images import ImageIndex, Location, find_images, in_parallel, open_whole
 from evalkit.studies.settings import Study, named
+from evalkit.studies.sources.treatment import Differences
+from evalkit_analysis.base.decoding import Treatment
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress
 from evalkit_hits.ranked import RankedQuery
@@ -84,23 +86,22 @@ def rank_queries(
         notes.append(f"These references match no query, and are left out: {some(spare)}.")
 
     outputs = (own[query.stem] for query in asked for own in files.values())
-    seen, uneven = in_parallel(lambda item: _pixels(images[item]), outputs), []
+    seen = in_parallel(lambda item: _look_at(images[item]), outputs)
+    differences = Differences()
     for done, query in enumerate(asked, 1):
-        pixels = {method: next(seen) for method in files}
+        pixels, treatments = {}, {}
+        for method in files:
+            pixels[method], treatments[method] = next(seen)
         item_of: dict[_Pixels, str] = {}
         for method, own in files.items():
             item_of.setdefault(pixels[method], own[query.stem])
         items = np.array(list(item_of.values()), object)
         scores = {method: np.where(items == item_of[pixels[method]], 1.0, np.nan) for method in files}
-        if len({each.size for each in item_of if each.size}) > 1:
-            uneven.append(query.name)
+        if len(items) > 1 and all(each.size for each in item_of):
+            differences.add(query.name, treatments, {method: each.size for method, each in pixels.items()})
         progress("Comparing outputs", done, len(asked))
         yield RankedQuery(query.name, query.target, query.text, items, scores)
-    if uneven:
-        notes.append(
-            f"The methods' outputs differ in size, so browsers will scale them to one size: {some(uneven)}. "
-            "Resize them yourself to choose the filter, and so that no size gives a method away."
-        )
+    notes += differences.notes()
 
 
 def _files(images: ImageIndex, prefix: str, folder: Path) -> _Files:
@@ -143,9 +144,10 @@ def _refuse_gaps(study: Study, asked: list[_Asked], files: Mapping[str, _Files])
         raise EvalkitError("\n    ".join(["outputs: the folders' file names do not match.", *faults, fix]))
 
 
-def _pixels(location: Location) -> _Pixels:
+def _look_at(location: Location) -> tuple[_Pixels, Treatment]:
     try:
-        picture = open_whole(location).picture
+        decoded = open_whole(location)
     except EvalkitError as error:  # it equals no other, and is reported with all images that cannot be shown
-        return _Pixels(None, str(error))
-    return _Pixels(picture.size, hashlib.sha256(picture.tobytes()).hexdigest())
+        return _Pixels(None, str(error)), {}
+    digest = hashlib.sha256(decoded.picture.tobytes()).hexdigest()
+    return _Pixels(decoded.picture.size, digest), decoded.treatment

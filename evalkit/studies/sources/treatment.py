@@ -1,0 +1,57 @@
+"""Name the ways in which one method's outputs are treated unlike another's, which could decide a vote."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from evalkit_analysis.base.decoding import Step, Treatment
+from evalkit_analysis.base.errors import some
+
+_Kind = Literal[Step, "size"]
+
+_MOST_CASES = 10
+_WORDS: dict[_Kind, tuple[str, str]] = {
+    "size": (
+        "size, so browsers will scale them to one size",
+        "Resize them yourself to choose the filter, and so that no size gives a method away.",
+    ),
+    "rotation": ("EXIF rotation, which turns or mirrors them", "Save them all upright, without the tag."),
+    "profile": ("colour profile, which changes their colours", "Save them all with one profile, or none."),
+    "gamma": ("PNG gamma, which changes their brightness", "Save them all with one gamma, or none."),
+    "cmyk": ("being CMYK, which is converted", "Save them all as RGB."),
+    "brightened": ("how their 16-bit levels are scaled up", "Save them all with 8 bits."),
+    "backdrop": ("transparency, which is filled with white or grey", "Save them all on one background."),
+    "first_frame": ("having several frames, of which one is shown", "Save the frame to be judged."),
+}
+
+
+class Differences:
+    """The queries in which methods are treated differently, by the kind of difference and the methods."""
+
+    def __init__(self) -> None:
+        self._queries: dict[_Kind, dict[str, list[str]]] = {}
+
+    def add(self, query: str, treatments: Mapping[str, Treatment], sizes: Mapping[str, object]) -> None:
+        """Compare one query's outputs, given by method."""
+        for kind in _WORDS:
+            alike: dict[object, list[str]] = {}
+            for method, treatment in treatments.items():
+                how = sizes[method] if kind == "size" else treatment.get(kind)
+                alike.setdefault(how, []).append(method)
+            if len(alike) > 1:
+                split = _against(alike)
+                self._queries.setdefault(kind, {}).setdefault(split, []).append(query)
+
+    def notes(self) -> Iterator[str]:
+        """Word one note for each kind of difference."""
+        for kind, splits in self._queries.items():
+            what, fix = _WORDS[kind]
+            cases = [f"{split}, in {some(queries, most=3)}" for split, queries in splits.items()]
+            more = f"; and {len(cases) - _MOST_CASES} more" if len(cases) > _MOST_CASES else ""
+            yield f"The methods' outputs differ in {what}: {'; '.join(cases[:_MOST_CASES])}{more}. {fix}"
+
+
+def _against(alike: Mapping[object, list[str]]) -> str:
+    """Set the groups of methods against each other, ending with those that are left as they are."""
+    treated = [" and ".join(methods) for how, methods in alike.items() if how is not None]
+    untreated = f" but not {' or '.join(alike[None])}" if None in alike else ""
+    return " against ".join(treated) + untreated

@@ -31,7 +31,7 @@ from evalkit_analysis.base.progress import Progress, silent
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 DEFAULT_CLASSIFIER = "microsoft/resnet-50"
-FORMAT = 1
+FORMAT = 2
 BATCH = 16
 MAX_ASPECT = 20
 _SAVE_SECONDS = 5
@@ -59,6 +59,7 @@ def embed(
     model: str | Path | None = None,
     classemes: bool = False,
     float32: bool = False,
+    legacy: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
     load: Callable[..., Network] = load_network,
@@ -75,7 +76,7 @@ def embed(
     out
         An .npz file of ``items`` and ``values``, or a .csv or .parquet table. Only earlier features
         are replaced, unless ``overwrite`` is set.
-    model, classemes, float32
+    model, classemes, float32, legacy
         Passed to ``load``; see `evalkit.image_model.load_network`. The model is `DEFAULT_MODEL` unless named,
         or `DEFAULT_CLASSIFIER` with ``classemes``.
     """
@@ -91,12 +92,12 @@ def embed(
     check_destination(out, kind="features", overwrite=overwrite)
     index = find_images(images)
     model = model or (DEFAULT_CLASSIFIER if classemes else DEFAULT_MODEL)
-    recipe = _recipe(model, classemes, float32)
+    recipe = _recipe(model, classemes, float32, legacy)
     parts = out.with_name(f".{out.name}.parts")
     rows: _Rows = {}
     for earlier in (out, *sorted(parts.glob("[!.]*.npz"))):
         rows |= _read_rows(earlier, recipe)
-    network = cache(partial(load, str(model), classemes=classemes, float32=float32))
+    network = cache(partial(load, str(model), classemes=classemes, float32=float32, legacy=legacy))
     digests: dict[str, str] = {}
     broken: dict[str, str] = {}
     unsaved: _Rows = {}
@@ -136,7 +137,12 @@ def embed_like(photo: Path, features: Path) -> NDArray[np.float32] | None:
     if (known := _read_rows(features, str(stored[0])).get(_digest(data))) is not None:
         return known
     recipe, picture = json.loads(str(stored[0])), _decode(photo, data)
-    network = load_network(recipe["model"], classemes=recipe["classemes"], float32=recipe["float32"])
+    network = load_network(
+        recipe["model"],
+        classemes=recipe["classemes"],
+        float32=recipe["float32"],
+        legacy=recipe["format"] == 1,
+    )
     return np.asarray(network([picture])[0])
 
 
@@ -148,13 +154,14 @@ def _digest(data: bytes) -> str:
     return digest.hexdigest()[:32]
 
 
-def _recipe(model: str | Path, classemes: bool, float32: bool) -> str:
+def _recipe(model: str | Path, classemes: bool, float32: bool, legacy: bool) -> str:
     """Describe all that rows depend on besides the image. Weights in a folder may change under one name."""
     folder = Path(model)
     files = sorted(path for path in folder.glob("*") if path.suffix in (".safetensors", ".json"))
+    same_in_both_formats = classemes or model == DEFAULT_MODEL
     return json.dumps(
         {
-            "format": FORMAT,
+            "format": 1 if legacy or same_in_both_formats else FORMAT,
             "model": str(folder.resolve() if files else model),
             "files": [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files],
             "classemes": classemes,

@@ -62,7 +62,14 @@ class Draft:
             self.problems.append(str(error))
 
 
-def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress: Progress = silent) -> Draft:
+def build(
+    study: Study,
+    *,
+    cache: Path,
+    earlier: Earlier | None = None,
+    legacy: bool = False,
+    progress: Progress = silent,
+) -> Draft:
     """Draw a study's pools and resize its images, collecting problems instead of stopping at the first."""
     draft = Draft(earlier=earlier)
     draft.problems += [
@@ -81,7 +88,9 @@ def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress
             draft.notes += unread_notes(asked, study.queries, QUERY_LABELS)
         if follow_up:
             study, asked = follow_up.study, follow_up.queries(asked)
-        ranked = ranked_queries(study, asked, images, cache=cache, progress=progress, notes=draft.notes)
+        ranked = ranked_queries(
+            study, asked, images, cache=cache, progress=progress, notes=draft.notes, legacy=legacy
+        )
         design = _draw(study, ranked, images, draft, follow_up)
         draft.problems += task_of(design).problems()
         draft.notes += task_of(design).notes()

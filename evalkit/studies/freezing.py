@@ -70,6 +70,7 @@ class Prepared:
             "files": _file_hashes(self.study),
             "images": self.source.image_hashes,
             "image_facts": self.source.image_facts and asdict(self.source.image_facts),
+            "own_embeddings": True,
             "rankings": self.source.rankings,
             "text_truth": self.source.text_truth,
             "analysis": self.study.analysis.model_dump(mode="json"),
@@ -92,7 +93,16 @@ def draft_of(project: Project, name: str, study: Study, progress: Progress = sil
             earlier = find_earlier(project, study.extends, follow_up=name)
         except EvalkitError as error:
             return Draft(problems=[str(error)])
-    return build(study, cache=project.home / "features" / f"{name}.npz", earlier=earlier, progress=progress)
+    cache = project.home / "features" / f"{name}.npz"
+    legacy = bool(study.models) and _has_legacy_embeddings(project, name)
+    return build(study, cache=cache, earlier=earlier, legacy=legacy, progress=progress)
+
+
+def _has_legacy_embeddings(project: Project, name: str) -> bool:
+    """Say whether a study was launched before each model gave its own embedding."""
+    with project.store() as store:
+        launched = studies.find_study(store, name)
+        return launched is not None and not studies.document(store, launched.id, "own_embeddings")
 
 
 def prepare(project: Project, store: Store, name: str, *, progress: Progress = silent) -> Prepared:

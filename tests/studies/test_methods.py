@@ -1,5 +1,6 @@
 """Several features files or models, each of which is a method."""
 
+import shutil
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ import evalkit
 from evalkit import embedding
 from evalkit.studies.freezing import draft_of
 from evalkit.studies.project import load_project
+from evalkit_hits.store import studies
 from tests.support.workers import write_study
 
 ITEMS = [f"disc{at}" for at in range(14)]
@@ -91,4 +93,35 @@ def test_photos_and_three_models_make_a_study_and_are_embedded_once(tmp_path, mo
     assert loaded == ["facebook/dinov2-small", "microsoft/resnet-50", str(tmp_path / "tuned")]
     scores = pd.DataFrame(found.rankings).pivot(index=[0, 2], columns=1, values=3)
     assert not scores.T.duplicated().any()
+    assert not evalkit.check(file=file)[0].problems
+
+
+@pytest.mark.parametrize("launched_before", [True, False])
+def test_only_a_study_launched_with_legacy_embeddings_keeps_them(tmp_path, monkeypatch, launched_before):
+    def load(model, legacy, **_):
+        side = len(model) + legacy
+        return lambda pictures: np.float32([np.ravel(each.resize((side, side))) for each in pictures]) - 200
+
+    embed, freeze = partial(embedding.embed, load=load), studies.freeze
+
+    def freeze_as_released(*arguments, pictures, documents):
+        del documents["own_embeddings"]
+        return freeze(*arguments, pictures=pictures, documents=documents)
+
+    file = study(tmp_path, task="compare", models=["a/b", "a/ccc"], queries="asked.csv")
+    (tmp_path / "asked.csv").write_text("query,target\nq,disc0\nr,disc1\n")
+    with monkeypatch.context() as released:
+        released.setattr(
+            embedding, "embed", lambda *given, **named: embed(*given, **named | {"legacy": True})
+        )
+        released.setattr(studies, "freeze", freeze_as_released)
+        old = draft(file).rankings
+        if launched_before:
+            evalkit.launch("s", file=file)
+    monkeypatch.setattr(embedding, "embed", embed)
+    assert (draft(file).rankings == old) == launched_before
+
+    evalkit.launch("s", file=file)
+    shutil.rmtree(load_project(file).home / "features")
+    (tmp_path / "asked.csv").write_text("query,target,category\nq,disc0,x\nr,disc1,y\n")
     assert not evalkit.check(file=file)[0].problems

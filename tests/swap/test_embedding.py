@@ -136,3 +136,13 @@ def test_only_earlier_features_are_replaced(photos, tmp_path, name):
     assert out.read_text() == "mine"
     embed(photos, out, overwrite=True, load=MeanColour().load)
     assert len(embed(photos, out, model="another", load=MeanColour().load).features.items) > 1
+
+
+@pytest.mark.parametrize(
+    ("options", "computed"), [({}, 0), ({"classemes": True}, 0), ({"model": "a/clip"}, 40)]
+)
+def test_first_format_rows_are_kept_only_where_they_are_known_to_be_right(
+    photos, tmp_path, options, computed
+):
+    embed(photos, tmp_path / "f.npz", legacy=True, load=MeanColour().load, **options)
+    assert embed(photos, tmp_path / "f.npz", load=MeanColour().load, **options).computed == computed

@@ -29,11 +29,12 @@ def ranked_queries(
     cache: Path,
     progress: Progress,
     notes: list[str],
+    legacy: bool = False,
 ) -> Iterator[RankedQuery]:
     """Yield a study's queries, importing only the source that it needs.
 
     Features that evalkit has to compute are kept in ``cache`` or beside it. What is left out is named in
-    ``notes``.
+    ``notes``. ``legacy`` is passed to `evalkit.embedding.embed`.
     """
 
     if study.outputs:
@@ -46,7 +47,7 @@ def ranked_queries(
         from evalkit.studies.sources import attributes
 
         return attributes.rank_queries(study, study.scores, queries, images, progress)
-    features = _features(study, cache, progress, notes)
+    features = _features(study, cache, progress, notes, legacy)
     if study.captions:
         from evalkit.studies.sources import swap
 
@@ -56,7 +57,9 @@ def ranked_queries(
     return cosine.rank_queries(study, features, queries, images, notes)
 
 
-def _features(study: Study, cache: Path, progress: Progress, notes: list[str]) -> dict[str, Path]:
+def _features(
+    study: Study, cache: Path, progress: Progress, notes: list[str], legacy: bool
+) -> dict[str, Path]:
     """Return each method's features file, embedding the images if the study brings none."""
     if isinstance(study.features, tuple) and len(study.features) == 1 and not study.extends:
         return {COSINE: study.features[0]}
@@ -65,7 +68,7 @@ def _features(study: Study, cache: Path, progress: Progress, notes: list[str]) -
     from evalkit.embedding import embed
 
     def embedded(model: str | Path | None, out: Path) -> Path:
-        broken = embed(study.collection, out, model=model, progress=progress).broken
+        broken = embed(study.collection, out, model=model, legacy=legacy, progress=progress).broken
         notes.extend(note for problem in broken.values() if (note := f"Left out {problem}") not in notes)
         return out
 

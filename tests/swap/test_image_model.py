@@ -1,0 +1,110 @@
+"""Each family's embedding against Transformers' own, on tiny models with random weights."""
+
+import importlib.util
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from evalkit.embedding import embed, embed_like
+from evalkit.image_model import load_network
+from tests.support.needs import need
+
+TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+VISION = TINY | {"image_size": 32, "patch_size": 8}
+BOTH = {"vision_config": VISION, "text_config": TINY | {"vocab_size": 8}}
+SWIN = {"image_size": 32, "embed_dim": 8, "depths": [1, 1], "num_heads": [1, 1], "window_size": 2}
+STAGES = {"hidden_sizes": [8, 16], "depths": [1, 1]}
+MAE = VISION | {"decoder_hidden_size": 16, "decoder_num_hidden_layers": 1, "decoder_intermediate_size": 16}
+PICTURES = [Image.fromarray(each) for each in np.random.default_rng(0).integers(0, 256, (3, 40, 60, 3), "u1")]
+
+
+def image_features(model, pixels):
+    output = model.get_image_features(pixel_values=pixels)
+    return getattr(output, "pooler_output", output)
+
+
+def pooled(model, pixels):
+    return model(pixels).pooler_output
+
+
+def class_token(model, pixels):
+    return model(pixels).last_hidden_state[:, 0]
+
+
+def classifier_input(model, pixels):
+    seen = []
+    model.classifier.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    model(pixels)
+    return seen[0]
+
+
+def unmasked_class_token(model, pixels):
+    model.config.mask_ratio = 0.0
+    return class_token(model.vit, pixels)
+
+
+FAMILIES = {
+    "CLIPModel": (BOTH, image_features),
+    "CLIPVisionModel": (VISION, pooled),
+    "CLIPVisionModelWithProjection": (VISION, lambda model, pixels: model(pixels).image_embeds),
+    "SiglipModel": (BOTH, image_features),
+    "SiglipVisionModel": (VISION, pooled),
+    "SwinModel": (SWIN, pooled),
+    "SwinForImageClassification": (SWIN, classifier_input),
+    "ViTModel": (VISION, class_token),
+    "ViTForImageClassification": (VISION, classifier_input),  # it is saved without a pooler
+    "ViTMAEForPreTraining": (MAE, unmasked_class_token),
+    "BeitForImageClassification": (VISION, classifier_input),
+    "IJepaForImageClassification": (VISION, classifier_input),  # it has no class token
+    "Dinov2ForImageClassification": (VISION, classifier_input),
+    "ResNetForImageClassification": (STAGES, classifier_input),
+    "ConvNextForImageClassification": (STAGES | {"num_stages": 2}, classifier_input),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Save a tiny model, and return it with the pictures as its processor prepares them."""
+    need(importlib.util.find_spec("torch") and importlib.util.find_spec("transformers"), "the image model")
+    import torch
+    import transformers
+
+    def save(name):
+        torch.manual_seed(0)
+        kind = getattr(transformers, name)
+        model = kind(kind.config_class(**FAMILIES[name][0])).eval().requires_grad_(False)
+        model.save_pretrained(tmp_path / "model")
+        prepare = transformers.CLIPImageProcessor(size={"shortest_edge": 36}, crop_size=32)
+        prepare.save_pretrained(tmp_path / "model")
+        return model, prepare(PICTURES, return_tensors="pt")["pixel_values"]
+
+    return save
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_model_gives_its_own_embedding_every_time(name, saved, tmp_path):
+    expected = FAMILIES[name][1](*saved(name)).flatten(1).numpy()
+    first, second = (load_network(str(tmp_path / "model"), float32=True)(PICTURES) for _ in range(2))
+    np.testing.assert_allclose(first, expected, atol=1e-5)
+    assert np.array_equal(first, second)
+
+
+def test_a_first_format_file_gets_new_photos_like_its_rows_and_is_never_reused(saved, tmp_path):
+    model, pixels = saved("CLIPModel")
+    tokens = model.vision_model(pixels).last_hidden_state.numpy()
+    old = np.hstack([tokens[:, 0], tokens[:, 1:].mean(axis=1)])
+    photos, out = tmp_path / "photos", tmp_path / "f.npz"
+    photos.mkdir()
+    PICTURES[0].save(photos / "a.png")
+    PICTURES[1].save(tmp_path / "new.png")
+    embed(photos, out, model=tmp_path / "model", float32=True, legacy=True)
+    with np.load(out) as stored:
+        assert json.loads(str(stored["recipe"]))["format"] == 1
+    np.testing.assert_allclose(embed_like(tmp_path / "new.png", out), old[1], atol=1e-5)
+
+    own = image_features(model, pixels).numpy()
+    again = embed(photos, out, model=tmp_path / "model", float32=True)
+    np.testing.assert_allclose(again.features.values, own[:1], atol=1e-5)
+    np.testing.assert_allclose(embed_like(tmp_path / "new.png", out), own[1], atol=1e-5)

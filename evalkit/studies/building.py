@@ -18,7 +18,7 @@ from evalkit.studies.earlier import Earlier
 from evalkit.studies.follow_up import FollowUp
 from evalkit.studies.labels import groups_of, question_on_names, with_labels
 from evalkit.studies.project import paths_in
-from evalkit.studies.resizing import resize
+from evalkit.studies.resizing import resize, shown_together
 from evalkit.studies.settings import Study
 from evalkit.studies.sources import images_of, ranked_queries
 from evalkit_analysis.base.errors import EvalkitError, some, suggestion
@@ -62,7 +62,14 @@ class Draft:
             self.problems.append(str(error))
 
 
-def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress: Progress = silent) -> Draft:
+def build(
+    study: Study,
+    *,
+    cache: Path,
+    earlier: Earlier | None = None,
+    legacy: bool = False,
+    progress: Progress = silent,
+) -> Draft:
     """Draw a study's pools and resize its images, collecting problems instead of stopping at the first."""
     draft = Draft(earlier=earlier)
     draft.problems += [
@@ -81,7 +88,9 @@ def build(study: Study, *, cache: Path, earlier: Earlier | None = None, progress
             draft.notes += unread_notes(asked, study.queries, QUERY_LABELS)
         if follow_up:
             study, asked = follow_up.study, follow_up.queries(asked)
-        ranked = ranked_queries(study, asked, images, cache=cache, progress=progress, notes=draft.notes)
+        ranked = ranked_queries(
+            study, asked, images, cache=cache, progress=progress, notes=draft.notes, legacy=legacy
+        )
         design = _draw(study, ranked, images, draft, follow_up)
         draft.problems += task_of(design).problems()
         draft.notes += task_of(design).notes()
@@ -209,7 +218,9 @@ def _resize(study: Study, images: ImageIndex, draft: Draft, items: list[str], pr
         elif not matches:
             draft.problems.append(f"{place}: the image {item!r} is missing. Add it, or correct its id.")
     size = None if study.outputs else study.image_size
-    resized = resize(images, [item for item in items if item in images], size=size, progress=progress)
+    together = shown_together(draft.design) if draft.design and study.outputs else []
+    found = [item for item in items if item in images]
+    resized = resize(images, found, size=size, together=together, progress=progress)
     draft.pictures, draft.image_hashes = resized.copies, resized.hashes
     draft.problems += resized.problems
     draft.notes += resized.notes

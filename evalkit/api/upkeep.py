@@ -1,5 +1,6 @@
 """Look after running studies: see their state, erase a worker, back up and restore."""
 
+import logging
 import shutil
 import tempfile
 from pathlib import Path
@@ -7,9 +8,12 @@ from pathlib import Path
 from evalkit.studies.project import FILE, load_project, running_project
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.payments.spending import unpaid
+from evalkit_hits.recruiters.names import name_in
 from evalkit_hits.status import StudyStatus, study_status, worker_rows
 from evalkit_hits.store.database import Store, Unavailable
 from evalkit_hits.store.studies import study_ids
+
+log = logging.getLogger("evalkit")
 
 
 def status(study: str | None = None, *, file: str | Path = FILE) -> dict[str, StudyStatus | None]:
@@ -39,19 +43,34 @@ def dashboard_path(*, file: str | Path = FILE) -> str:
 
 
 def forget(worker: str, *, file: str | Path = FILE) -> int:
-    """Erase a worker from every study, reopen their HITs, and return how many assignments they had."""
+    """Erase a worker from every study, reopen their HITs, and return how many assignments they had.
+
+    ``worker`` is an id, or else a name, which stands for everyone who entered it at a plain link.
+    """
     from evalkit_hits.store import upkeep
 
     with load_project(file).store() as store:
-        assignments = upkeep.assignments_of(store, worker)
+        assignments = upkeep.assignments_of(store, worker) or [
+            assignment
+            for entry in upkeep.ids_under(store, worker)
+            for assignment in upkeep.assignments_of(store, entry)
+        ]
         if not assignments:
-            raise EvalkitError(f"No worker has the id {worker!r}. `evalkit status --workers` lists them.")
+            raise EvalkitError(
+                f"No worker has the id or name {worker!r}. `evalkit status --workers` lists them."
+            )
         if any(unpaid(store, assignment) for assignment in assignments):
             raise EvalkitError(
                 f"{worker} is not paid yet, and could not be once erased. Run `evalkit pay` first."
             )
         for assignment in assignments:
             upkeep.erase(store, assignment)
+        # Two people may share a name, and what is erased cannot be brought back.
+        name = name_in(worker) or worker
+        if upkeep.ids_under(store, name):
+            log.warning(
+                'More work is stored under this name. To erase it too, run: evalkit forget "%s"', name
+            )
     return len(assignments)
 
 

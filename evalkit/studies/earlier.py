@@ -18,10 +18,10 @@ from evalkit_analysis.base.errors import EvalkitError, suggestion
 from evalkit_analysis.evidence import Evidence, StudyFacts
 from evalkit_analysis.rounds import join_rounds
 from evalkit_hits.records import Launched
-from evalkit_hits.store import rounds, studies
+from evalkit_hits.store import people, rounds, studies
 from evalkit_hits.store.database import Store
 
-_DESIGN = ("pools.csv", "rankings.csv", "queries.csv")
+_ANSWER = ["query", "left", "right", "winner", "seconds"]
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,46 @@ def with_earlier(project: Project, store: Store, study: Launched, own: Evidence)
 
 
 def refresh_bundle(project: Project, store: Store, study: Launched, origin: dict[str, Any]) -> None:
-    """Store the extended bundle as it is now: it is exported again when a worker is forgotten."""
+    """Store the extended bundle as it is now: it is exported again when a worker is forgotten.
+
+    Another study's bundle is refused. Without a readable one, the stored copy stays.
+    """
+    folder = project.place(origin["folder"])
     try:
-        files, frozen = bundle_texts(project.place(origin["folder"])), origin["files"]
+        files = bundle_texts(folder)
     except (OSError, EvalkitError):
         return
-    if files != frozen and all(files.get(name) == frozen.get(name) for name in _DESIGN):
-        rounds.replace_earlier(store, study.id, origin | {"files": files})
+    if files == origin["files"]:
+        return
+    stored = read_bundle_texts(origin["files"])
+    assert stored.study
+    if not _same_study(stored, read_bundle_texts(files)):
+        raise EvalkitError(
+            f"{folder} now holds another study than the {stored.study.name} that {study.name} extends. "
+            "Put an export of that study back, or move this folder away to use the copy that is stored."
+        )
+    rounds.replace_earlier(store, study.id, origin | {"files": files})
+
+
+def _same_study(stored: Evidence, found: Evidence) -> bool:
+    """Tell whether two bundles were exported from one launch of a study."""
+    was, now = stored.study, found.study
+    if not (was and now) or (was.question, was.simulated) != (now.question, now.simulated):
+        return False
+    if was.fingerprint:
+        return was.fingerprint == now.fingerprint
+    # Simulations and the first version's bundles have no fingerprint, so they are known by their HITs.
+    known, offered = _answers_by_hit(stored), _answers_by_hit(found)
+    if was.simulated:  # it never gains a HIT, and another with its seed may share some
+        return offered <= known
+    return not offered.isdisjoint(known)
+
+
+def _answers_by_hit(evidence: Evidence) -> set[frozenset[tuple[Any, ...]]]:
+    """Return each HIT's answers with their times. Its id is left out, since every export numbers afresh."""
+    votes = evidence.votes
+    by_hit = votes[votes["hit"] != ""].groupby("hit")[_ANSWER]
+    return {frozenset(answers.itertuples(index=False, name=None)) for _, answers in by_hit}
 
 
 @contextmanager
@@ -104,7 +137,8 @@ def _named(store: Store, own: Evidence) -> Evidence:
     assert own.study
     if own.study.simulated:
         return _apart(own, own.study.name)
-    first = rounds.first_pseudonyms(store)
+    with store.reading() as connection:
+        first = people.first_pseudonyms(connection)
 
     def renamed(votes: pd.DataFrame) -> pd.DataFrame:
         return votes.assign(worker=votes["worker"].map(first).fillna(votes["worker"]))

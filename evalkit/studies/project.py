@@ -6,7 +6,7 @@ import re
 import typing
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ from evalkit_analysis.base.errors import EvalkitError, closest, some, suggestion
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_hits.records import Launched
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.rounds import stored_bundle
 from evalkit_hits.store.studies import find_study
 
 FILE = "experiments.yaml"
@@ -37,9 +38,9 @@ class Project:
     """The studies of one file. A fault in one study leaves the others usable."""
 
     file: Path
-    database: str
+    database: str = field(repr=False)
     """As it is written in the file: a URL, a path, or nothing for the default."""
-    entries: Mapping[str, Any]
+    entries: Mapping[str, Any] = field(repr=False)
     lines: Mapping[Where, int]
     fault: str = ""
     """Why the file cannot be read, for a `running_project` that has no entries."""
@@ -122,14 +123,21 @@ class Project:
         if extends in self.entries:
             earlier = self._with_inherited(extends, (*later, name))
         else:
-            with suppress(OSError, ValueError, LookupError, TypeError):  # reading the bundle will say why
-                index = json.loads((self.place(extends) / "bundle.json").read_bytes())
-                usual = AnalysisSettings().model_dump(mode="json")
-                analysis = {key: value for key, value in index["settings"].items() if value != usual[key]}
-                earlier = {"task": index["study"]["task"], "analysis": analysis}
+            with suppress(OSError):  # reading the bundle will say why
+                earlier = _inherited_from((self.place(extends) / "bundle.json").read_bytes())
+            earlier = earlier or _inherited_from(self._stored_bundle(name).get("bundle.json", ""))
         if not isinstance(earlier, dict):
             return entry
         return {key: earlier[key] for key in _INHERITED if key in earlier} | entry
+
+    def _stored_bundle(self, name: str) -> dict[str, str]:
+        """Return the copy of a bundle that was kept when its follow-up was launched, or else simulated."""
+        with self.store() as store:
+            files = stored_bundle(store, name)
+        if files or not self.simulation(name).exists():
+            return files
+        with Store(self.simulation(name)) as store:
+            return stored_bundle(store, name)
 
     def _located(self, study: Study) -> Study:
         """Resolve a study's paths. A model is a path if there is such a folder, and else a name."""
@@ -155,6 +163,16 @@ class Project:
             filter(None, (self.lines.get(("studies", *where[:end])) for end in range(len(where), -1, -1)))
         )
         return f"{self.file}, line {line}, {'.'.join(map(str, where))}: {problem}"
+
+
+def _inherited_from(bundle_index: str | bytes) -> dict[str, Any] | None:
+    """Return the settings that a follow-up takes from a bundle, or None if it is not a study's."""
+    try:
+        index, usual = json.loads(bundle_index), AnalysisSettings().model_dump(mode="json")
+        analysis = {key: value for key, value in index["settings"].items() if value != usual[key]}
+        return {"task": index["study"]["task"], "analysis": analysis}
+    except (ValueError, LookupError, TypeError):
+        return None
 
 
 def file_at(file: str | Path) -> Path:

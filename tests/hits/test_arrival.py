@@ -88,8 +88,8 @@ def test_each_reason_for_having_no_place_says_whether_to_come_back(store, client
 
 @pytest.mark.parametrize("link", ["/s/s", "/s/s?worker=ID"])
 @pytest.mark.parametrize("name", ["Ann", "O\u2019Brien", "प्रिया", "李 明", "ID"])
-def test_two_people_with_one_name_on_one_link_are_distinct(store, client, link, name):
-    study, _ = open_study(store, workers=2, pairs=2)
+def test_each_entry_of_a_name_has_an_address_of_its_own(store, client, link, name):
+    study, _ = open_study(store, workers=2, queries=2, pairs=2)
     assert 'id="name"' in client.get(link).text
     own = ["/s/s" + client.post(link, data={"name": name}).location for _ in range(2)]
     code = finish_all(client, join(client, own[0]))["code"]

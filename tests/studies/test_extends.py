@@ -23,7 +23,9 @@ from evalkit_analysis.results import evaluate
 from evalkit_hits.design import Answer
 from evalkit_hits.progress import working
 from evalkit_hits.records import Visitor
+from evalkit_hits.recruiters.names import new_id
 from evalkit_hits.store import batches
+from evalkit_hits.store.rounds import stored_bundle
 from evalkit_hits.store.votes import VoteWriter
 
 pytestmark = pytest.mark.slow
@@ -171,7 +173,7 @@ def test_only_unjudged_items_are_asked_and_the_joined_truth_scores_every_method(
 def test_a_bundle_is_enough_and_rounds_follow_one_another(stranger):
     stranger.run("next")
     shutil.rmtree(stranger.folder / "exports")
-    second = NEXT | {"extends": "exports/first", "task": "similarity", "images": "images", "quality": False}
+    second = NEXT | {"extends": "exports/first", "images": "images", "quality": False}
     third = {"extends": "next", "rankings": "d.csv", "depth": 5, "analysis": FIRST["analysis"]}
     stranger.write(next=second, third=third)
     stranger.run("third", workers=("ann", "dee", "eve"))
@@ -205,6 +207,97 @@ def test_a_bundle_that_is_exported_again_replaces_the_frozen_one(stranger):
     assert (load_evidence("next", file=stranger.file)[0].votes["round"] == 1).sum() == 180
     path.unlink()
     assert (load_evidence("next", file=stranger.file)[0].votes["round"] == 1).sum() == 180
+
+
+def stored_copy(lab):
+    with load_project(lab.file).store() as store:
+        return stored_bundle(store, "next")
+
+
+def first_round_of(lab):
+    return load_evidence("next", file=lab.file)[0].votes.query("round == 1")
+
+
+def without_fingerprint(bundle):
+    index = json.loads((bundle / "bundle.json").read_text())
+    del index["study"]["fingerprint"]
+    (bundle / "bundle.json").write_text(json.dumps(index))
+
+
+@pytest.mark.parametrize("first_version", [False, True])
+def test_the_same_study_is_taken_up_with_fewer_votes_more_votes_or_new_labels(
+    first_round, stranger, tmp_path, first_version
+):
+    owner, bundle = (
+        Lab(shutil.copytree(first_round.folder, tmp_path / "owner")),
+        stranger.folder / "exports/first",
+    )
+    if first_version:
+        without_fingerprint(bundle)
+    stranger.run("next")
+    evalkit.forget("ann", file=owner.file)
+    shutil.rmtree(bundle)
+    evalkit.export("first", file=owner.file, out=bundle)
+    assert len(first_round_of(stranger)) == 180
+    owner.run("first", workers=["dee"])
+    (owner.folder / "queries.csv").write_text("query,category\nq0,x\nq1,x\nq2,y\n")
+    owner.write(first=FIRST | {"queries": "queries.csv"})
+    evalkit.export("first", file=owner.file, out=bundle)
+    assert len(first_round_of(stranger)) == 270
+    assert load_evidence("next", file=stranger.file)[0].queries["category"].tolist() == ["x", "x", "y"]
+
+
+@pytest.mark.parametrize("first_version", [False, True])
+@pytest.mark.parametrize("other", ["question", "task", "rerun", "simulation"])
+def test_another_studys_bundle_is_refused_and_the_stored_copy_serves(
+    stranger, tmp_path, other, first_version
+):
+    bundle = stranger.folder / "exports/first"
+    if first_version:
+        without_fingerprint(bundle)
+    stranger.run("next")
+    before, stored = stranger.results("next"), stored_copy(stranger)
+
+    elsewhere = new_lab(tmp_path / "elsewhere")
+    compare = {"task": "compare", "images": "images", "rankings": FIRST["rankings"], "workers": 3}
+    designs = {"question": FIRST | {"question": "Which is less alike?"}, "task": compare}
+    elsewhere.write(first=designs.get(other, FIRST))
+    if other in ("simulation", "task"):
+        evalkit.simulate("first", file=elsewhere.file)
+    else:
+        elsewhere._choice = lambda *_: "left"
+        elsewhere.run("first")
+    shutil.rmtree(bundle)
+    evalkit.export("first", file=elsewhere.file, out=bundle)
+    with pytest.raises(EvalkitError, match=r"another study than the first .* move this folder away"):
+        evalkit.analyze("next", file=stranger.file)
+    assert stored_copy(stranger) == stored
+
+    shutil.rmtree(bundle)
+    pd.testing.assert_frame_equal(stranger.results("next").truth.ndcg, before.truth.ndcg)
+    assert stranger.problems("next") == ""
+
+
+def test_another_simulation_does_not_replace_a_simulated_bundle(tmp_path):
+    lab = new_lab(tmp_path)
+    lab.write(first=FIRST, next=NEXT | {"extends": "bundle", "images": "images", "quality": False})
+    evalkit.simulate("first", file=lab.file)
+    evalkit.export("first", file=lab.file, out=tmp_path / "bundle")
+    evalkit.simulate("next", file=lab.file)
+    before = first_round_of(lab)
+    evalkit.simulate("first", file=lab.file, agreement=0.1)
+    evalkit.export("first", file=lab.file, out=tmp_path / "bundle")
+    with pytest.raises(EvalkitError, match="another study"):
+        first_round_of(lab)
+    shutil.rmtree(tmp_path / "bundle")
+    pd.testing.assert_frame_equal(first_round_of(lab), before)
+
+
+def test_a_name_is_one_person_in_every_round(lab):
+    lab.write(again=FIRST, next=NEXT | {"extends": "again"})
+    lab.run("again", workers=(new_id("Ann Lee"), new_id("Bo"), new_id("Cy")))
+    lab.run("next", workers=(new_id("ann lee"), new_id("Bo"), new_id("Dee")))
+    assert lab.results("next").workers == 4
 
 
 @pytest.mark.parametrize(
@@ -304,9 +397,15 @@ def test_the_first_versions_bundle_is_extended(tmp_path):
             Image.open(io.BytesIO(content)).save((tmp_path / "images" / item).with_suffix(".png"))
     queries = pd.read_csv(stored / "bundle/queries.csv", dtype=str)["query"]
     pd.DataFrame({"query": queries, "method": "c", "item": "i0", "score": 1}).to_csv(tmp_path / "c.csv")
-    study = {"extends": str(stored / "bundle"), "images": "images", "rankings": "c.csv", "quality": False}
+    shutil.copytree(stored / "bundle", tmp_path / "bundle")
+    study = {"extends": "bundle", "images": "images", "rankings": "c.csv", "quality": False}
     lab.write(next=study)
     evalkit.simulate("next", file=lab.file)
     found = lab.results("next")
     assert (found.evidence.votes["round"] == 1).sum() == len(pd.read_csv(stored / "bundle/votes.csv"))
     assert set(found.truth.ground_truth.query("round == 2")["item"]) == {"i0"}
+
+    owner = Path(shutil.copytree(stored, tmp_path / "owner")) / "experiments.yaml"
+    owner.write_text(owner.read_text() + "database: study.db\n")
+    evalkit.export("s", file=owner, out=tmp_path / "bundle")
+    assert len(first_round_of(lab)) == 20

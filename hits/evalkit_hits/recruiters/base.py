@@ -24,9 +24,9 @@ FAIR_HOURLY = {"GBP": Decimal(6), "USD": Decimal(8)}
 class Exit:
     """How a worker leaves: a code to copy, and a link to follow or, with ``fields``, a form to post."""
 
-    code: str = ""
-    url: str = ""
-    fields: Mapping[str, str] = field(default_factory=dict)
+    code: str = field(default="", repr=False)
+    url: str = field(default="", repr=False)
+    fields: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 class Recruiter(ABC):
@@ -68,9 +68,14 @@ class Recruiter(ABC):
     def visitor(self, batch: Batch, parameters: Mapping[str, str]) -> Visitor | None:
         """Read who has arrived from the address, with no network call. None means that the link is wrong."""
 
-    def walk_in(self, batch: Batch) -> bool:
-        """Tell whether anyone may enter a name and take part, as nothing is paid or credited."""
+    @property
+    def takes_names(self) -> bool:
+        """Whether a name will do for an id, as nothing is paid or credited."""
         return False
+
+    def walk_in(self, batch: Batch) -> bool:
+        """Tell whether anyone may enter a name and take part."""
+        return self.takes_names and not batch.personal_links
 
     def vouches_for(self, batch: Batch, visitor: Visitor) -> bool:
         """Confirm a new arrival with the platform. Raises EvalkitError if the platform cannot be asked."""
@@ -133,7 +138,7 @@ class Recruiter(ABC):
 class Offer:
     """What a platform shows to workers. ``tag`` is private, and names this batch and no other."""
 
-    tag: str
+    tag: str = field(repr=False)
     url: str
     description: str
     minutes: int

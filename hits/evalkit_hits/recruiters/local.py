@@ -24,8 +24,9 @@ class Local(Recruiter):
         """Return one worker's link."""
         return f"{super().link(study, batch, site=site)}?{urlencode({self.settings.id_parameter: worker})}"
 
-    def walk_in(self, batch: Batch) -> bool:
-        return not (self.settings.reward or self.settings.completion_url or batch.personal_links)
+    @property
+    def takes_names(self) -> bool:
+        return not (self.settings.reward or self.settings.completion_url)
 
     def visitor(self, batch: Batch, parameters: Mapping[str, str]) -> Visitor | None:
         worker = plain_id(parameters.get(batch.recruit.id_parameter))

@@ -7,21 +7,16 @@ from sqlalchemy import Connection
 
 from evalkit_hits.design import Answer
 from evalkit_hits.records import FINISHED, Assignment
+from evalkit_hits.store.batches import read_batches
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.schema import assignments, identities, votes
+from evalkit_hits.store.schema import votes
+from evalkit_hits.store.standing import read_history
 from evalkit_hits.store.states import read_assignment
 
 _ANSWERS = (
     sql.select(votes.c.position, votes.c.choice, votes.c.seconds)
     .where(votes.c.assignment_id == sql.bindparam("id"))
     .order_by(votes.c.position)
-)
-# The study is picked out afterwards, so that the database starts from the worker and stays quick at any size.
-_OF_WORKER = (
-    sql.select(*assignments.c["id", "study_id", "state", "pseudonym"])
-    .join_from(identities, assignments)
-    .where(identities.c.worker == sql.bindparam("worker"))
-    .order_by(assignments.c.id.desc())
 )
 
 
@@ -32,11 +27,10 @@ def read_answers(connection: Connection, assignment_id: int) -> list[Answer]:
 
 def earlier_work(connection: Connection, assignment: Assignment) -> Iterator[tuple[Assignment, list[Answer]]]:
     """Yield the worker's finished HITs of the same study with their answers, the latest first."""
-    rows = connection.execute(_OF_WORKER, {"worker": assignment.visitor.worker}).all()
-    pseudonym = next(row.pseudonym for row in rows if row.id == assignment.id)
-    for row in rows:
-        if (row.study_id, row.pseudonym) == (assignment.study_id, pseudonym) and row.state in FINISHED:
-            yield read_assignment(connection, row.id), read_answers(connection, row.id)
+    batch = next(b for b in read_batches(connection, assignment.study_id) if b.id == assignment.batch_id)
+    for row in reversed(read_history(connection, batch, assignment.visitor)):
+        if row["state"] in FINISHED:
+            yield read_assignment(connection, row["id"]), read_answers(connection, row["id"])
 
 
 def answered(store: Store, assignment_id: int) -> list[int]:

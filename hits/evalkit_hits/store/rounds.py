@@ -2,22 +2,19 @@
 
 from typing import Any
 
-import sqlalchemy as sql
-
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.schema import assignments, documents, identities
+from evalkit_hits.store.schema import documents
+from evalkit_hits.store.studies import document, study_ids
 
 EARLIER = "earlier"
 """The document that says what a follow-up extends."""
 
 
-def first_pseudonyms(store: Store) -> dict[str, str]:
-    """Map each pseudonym to the first that its worker had in any study, so that a person has one name."""
-    query = sql.select(assignments.c.pseudonym, identities.c.recruiter, identities.c.worker)
-    first: dict[tuple[str, str], str] = {}
-    with store.reading() as connection:
-        rows = connection.execute(query.join_from(identities, assignments).order_by(assignments.c.id))
-        return {row.pseudonym: first.setdefault((row.recruiter, row.worker), row.pseudonym) for row in rows}
+def stored_bundle(store: Store, follow_up: str) -> dict[str, str]:
+    """Return the files of the bundle that a launched follow-up extends, or none."""
+    study_id = study_ids(store).get(follow_up)
+    origin = document(store, study_id, EARLIER) if study_id else None
+    return dict(origin.get("files", {})) if origin else {}
 
 
 def replace_earlier(store: Store, study_id: int, content: Any) -> None:

@@ -11,6 +11,7 @@ from evalkit_hits.budget import affords
 from evalkit_hits.records import Assignment, Batch, Launched, Visitor
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.people import ids_of_person
 from evalkit_hits.store.personal_links import admits
 from evalkit_hits.store.schema import assignments, hits, identities
 from evalkit_hits.store.states import read_assignment
@@ -24,12 +25,11 @@ _OF_WORKER = (
     sql.select(
         *assignments.c["id", "study_id", "batch_id", "hit_id", "block"],
         *assignments.c["state", "pseudonym", "code", "practice"],
-        identities.c.submission,
+        *identities.c["worker", "submission"],
     )
     .join_from(identities, assignments)
-    .where(
-        identities.c.worker == sql.bindparam("worker"), identities.c.recruiter == sql.bindparam("recruiter")
-    )
+    .where(identities.c.worker.in_(sql.bindparam("workers", expanding=True)))
+    .where(identities.c.recruiter == sql.bindparam("recruiter"))
 )
 _FIRST_OPEN = (
     sql.select(hits.c.id, hits.c.block, hits.c.pairs)
@@ -56,6 +56,7 @@ class Standing:
     """A visitor's assignments. Unless ``current`` is active, they have a ``hit`` or an ``obstacle``."""
 
     history: Sequence[sql.RowMapping]
+    """All that was begun under the visitor's name. Show them only what `is_own`."""
     current: Assignment | None
     hit: OpenHit | None = None
     obstacle: Obstacle | None = None
@@ -70,17 +71,25 @@ def best_batch(batches: Sequence[Batch]) -> Batch:
 
 
 def read_history(connection: Connection, batch: Batch, visitor: Visitor) -> list[sql.RowMapping]:
-    """List a worker's assignments in a batch's study, oldest first."""
-    rows = connection.execute(_OF_WORKER, {"worker": visitor.worker, "recruiter": batch.recruiter}).mappings()
+    """List a person's assignments in a batch's study, under any of their ids, oldest first."""
+    workers = list(ids_of_person(connection, batch, visitor.worker))
+    rows = connection.execute(_OF_WORKER, {"workers": workers, "recruiter": batch.recruiter}).mappings()
     return sorted((row for row in rows if row["study_id"] == batch.study_id), key=lambda row: row["id"])
+
+
+def is_own(row: sql.RowMapping, visitor: Visitor) -> bool:
+    """Tell whether a row of the history was begun at this very address. Anyone can enter another's name."""
+    return (row["worker"], row["submission"]) == (visitor.worker, visitor.submission)
 
 
 def read_standing(store: Store, connection: Connection, door: Door) -> Standing:
     """Find where a visitor stands, inside a transaction."""
     history = read_history(connection, door.batch, door.visitor)
-    # The current assignment is the latest under this submission, or the one that screened the worker out.
+    # The current assignment is the latest at this address, or the one that screened this id out.
     own = [
-        row for row in history if row["submission"] == door.visitor.submission or row["state"] == "screened"
+        row
+        for row in history
+        if is_own(row, door.visitor) or (row["worker"], row["state"]) == (door.visitor.worker, "screened")
     ]
     current = read_assignment(connection, own[-1]["id"]) if own else None
     if current and current.state == "active":

@@ -1,7 +1,6 @@
 """The pages that a worker opens: consent, the HIT, and the way out."""
 
 import logging
-import secrets
 from contextlib import suppress
 from urllib.parse import urlencode
 
@@ -16,13 +15,14 @@ from evalkit_hits.progress import working
 from evalkit_hits.records import Assignment, Batch, Launched
 from evalkit_hits.recruiters import RECRUITERS, platform_for, recruiter_for
 from evalkit_hits.recruiters.base import tidy_name
+from evalkit_hits.recruiters.names import new_id
 from evalkit_hits.store import assignments, holds, states, studies
 from evalkit_hits.store.answers import answered
 from evalkit_hits.store.batches import list_batches, read_batches
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.standing import Door, Standing, best_batch, read_standing, standing
 from evalkit_hits.web import limits
-from evalkit_hits.web.farewell import earlier_exits, farewell
+from evalkit_hits.web.farewell import earlier_exits, entered_name, farewell
 from evalkit_hits.web.screens import practice_screen, screens
 from evalkit_hits.web.tokens import Tokens
 
@@ -56,8 +56,15 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
             "practice": practice,
             "screens": [] if practice else screens(door.study, assignment.trials),
         }
-        earlier = earlier_exits(door, stands)
-        return render_template("hit.html", task=door.study.task, terms=terms, state=state, earlier=earlier)
+        return render_template(
+            "hit.html",
+            task=door.study.task,
+            terms=terms,
+            state=state,
+            earlier=earlier_exits(door, stands),
+            name=entered_name(door),
+            study=door.study.name,
+        )
 
     @pages.get("/")
     def front() -> str:
@@ -89,7 +96,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
             batch = _choose(batches, number)
             visitor = recruiter_for(batch.recruit).visitor(batch, request.args)
             if visitor is None:
-                return _ask_for_id(batch)
+                return _ask_for_id(study, batch)
             door = Door(study, batches, batch, visitor)
             if visitor.preview:
                 return _consent_form(door, preview=True)
@@ -138,13 +145,14 @@ def _choose(batches: list[Batch], number: int | None) -> Batch:
     return best_batch([batch for batch in fitting if batch.recruit.id_parameter in request.args] or fitting)
 
 
-def _ask_for_id(batch: Batch) -> ResponseReturnValue:
-    """Answer a link with no id. Where anyone may walk in, each name that is entered becomes a new id."""
+def _ask_for_id(study: Launched, batch: Batch) -> ResponseReturnValue:
+    """Answer a link with no id. Where anyone may walk in, each entry of a name gets an id of its own."""
     walk_in = recruiter_for(batch.recruit).walk_in(batch)
     if walk_in and (name := tidy_name(request.form.get("name", ""))):
-        own = {batch.recruit.id_parameter: f"{name}-{secrets.token_hex(6)}"}
+        own = {batch.recruit.id_parameter: new_id(name)}
         return redirect(f"?{urlencode(own)}", 303)
-    return render_template("help.html", terms=batch.terms, walk_in=walk_in), 200 if walk_in else 400
+    page = render_template("help.html", study=study.name, terms=batch.terms, walk_in=walk_in)
+    return page, 200 if walk_in else 400
 
 
 def _consent_form(door: Door, **flags: bool) -> str:

@@ -5,9 +5,15 @@ from flask import render_template
 from evalkit_hits.records import FINISHED, Assignment, Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.recruiters.base import Exit, Outcome
+from evalkit_hits.recruiters.names import name_in
 from evalkit_hits.store.batches import list_batches
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.standing import Door, Standing, best_batch, standing
+from evalkit_hits.store.standing import Door, Standing, best_batch, is_own, standing
+
+
+def entered_name(door: Door) -> str:
+    """Return the name that a visitor entered, or nothing if they came with an id."""
+    return name_in(door.visitor.worker) if recruiter_for(door.batch.recruit).takes_names else ""
 
 
 def earlier_exits(door: Door, stands: Standing) -> list[Exit]:
@@ -16,7 +22,7 @@ def earlier_exits(door: Door, stands: Standing) -> list[Exit]:
     exits = []
     for row in reversed(stands.history):
         is_current = stands.current is not None and row["id"] == stands.current.id
-        if row["state"] in FINISHED and row["submission"] == door.visitor.submission and not is_current:
+        if row["state"] in FINISHED and is_own(row, door.visitor) and not is_current:
             batch = batches[row["batch_id"]]
             exits.append(recruiter_for(batch.recruit).exit(batch, door.visitor, "finished", row["code"]))
     return exits
@@ -44,6 +50,8 @@ def farewell(door: Door, stands: Standing, *, declined: bool = False) -> str:
         obstacle=stands.obstacle,
         sent_back=sent_back,
         walk_in=recruiter_for(batch.recruit).walk_in(batch),
+        name=entered_name(door),
+        study=door.study.name,
         terms=batch.terms,
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -32,9 +32,9 @@ class Launched:
 
     id: int
     name: str
-    mark: str
+    mark: str = field(repr=False)
     design: Design
-    images: Mapping[str, str]
+    images: Mapping[str, str] = field(repr=False)
     """The meaningless name under which each item's image is served."""
 
     @cached_property
@@ -64,7 +64,7 @@ class Batch:
     """The reward with fees."""
     terms: Terms
     platform_id: str
-    secret: str
+    secret: str = field(repr=False)
     """Random, and the source of the batch's completion codes."""
     quoted_places: int
     """The places that were confirmed at launch."""
@@ -117,7 +117,8 @@ class Batch:
 class Visitor:
     """Someone at the door: the recruiter's id for them and, on a platform, for this piece of work."""
 
-    worker: str
+    worker: str = field(repr=False)
+    """On a plain link, whoever knows it can open the worker's page."""
     submission: str = ""
     preview: bool = False
 
@@ -136,7 +137,7 @@ class Assignment:
     trials: tuple[Trial, ...]
     screens: int
     practice: tuple[bool, ...]
-    code: str
+    code: str = field(repr=False)
     consent_version: str
     started: float
     finished: float | None

@@ -128,7 +128,7 @@ class RecruitSettings(Settings):
     fee_percent: Decimal | None = Field(default=None, ge=0, le=100)
     public_url: str = ""
     id_parameter: str = Field(default="worker", pattern=r"^[\w.\-]+$")
-    completion_url: str = ""
+    completion_url: str = Field(default="", repr=False)  # it may hold a panel's token
     mturk: MTurkSettings = Field(default_factory=MTurkSettings)
     prolific: ProlificSettings = Field(default_factory=ProlificSettings)
 

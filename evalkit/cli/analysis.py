@@ -53,7 +53,7 @@ _answers = click.option(
     multiple=True,
     callback=_meanings,
     metavar="VALUE=MEANING",
-    help="What a value of winner means: left, right, tie or skip.",
+    help="What a value of winner means: left, right, tie, skip, or name for an item's own.",
 )
 _criteria = click.option(
     "--criteria", metavar="NAME,NAME,…", help="A column of answers for each of several questions."

@@ -46,7 +46,10 @@ def find_separator(sample: str, expect: Collection[str]) -> str:
         if not rows:
             return -1, False, False, 0.0, False
         width, count = Counter(map(len, rows)).most_common(1)[0]
-        named = max((_matches(row, expect) for row in rows if len(row) >= width > 1), default=0)
+        headers = [row for row in rows if len(row) >= width > 1]
+        if separator == " ":  # a word such as "scene" in a row that has commas is prose, and no column's name
+            headers = [row for row in headers if set("".join(row)).isdisjoint(SEPARATORS[:-1])]
+        named = max((_matches(row, expect) for row in headers), default=0)
         # Spaces and commas also stand inside cells, so they lose a draw.
         return named, width > 1, width > 1 and separator != " ", round(count / len(rows), 1), separator != ","
 
@@ -62,9 +65,19 @@ def find_start(rows: Sequence[Sequence[str]], expect: Collection[str]) -> tuple[
     usual = Counter(filter(None, widths)).most_common(1)[0][0]
     full = [at for at, width in enumerate(widths) if width >= min(usual, max(2, (usual + 1) // 2))]
     named = max(full, key=lambda at: _matches(rows[at], expect))
-    if _matches(rows[named], expect) >= (1 if named == full[0] else 2) or _is_title(rows, full[0], named):
+    if named == full[0]:
+        is_header = _matches(rows[named], expect) > 0
+    else:
+        is_header = _matches(_own_cells(rows, named), expect) > 1 or _is_title(rows, full[0], named)
+    if is_header:
         return named, _matches(rows[named], expect) > 0
     return next(at for at in full if widths[at] >= usual or not _is_title(rows, at, at + 1)), False
+
+
+def _own_cells(rows: Sequence[Sequence[str]], at: int) -> list[str]:
+    """List a row's cells that recur nowhere in their column, as a form's answers Left and Right would."""
+    elsewhere = {place for row in rows if row != rows[at] for place in enumerate(row)}
+    return [cell for column, cell in enumerate(rows[at]) if (column, cell) not in elsewhere]
 
 
 def _is_title(rows: Sequence[Sequence[str]], at: int, before: int) -> bool:

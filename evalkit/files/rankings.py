@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from evalkit.files import trec
 from evalkit.files.header import is_number, key
+from evalkit.files.nested import read_nested
 from evalkit.files.table import Table, TableSource, listed, name_of, read_table
+from evalkit.files.text import unpacked_name
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.pooled.truth.crowd_columns import crowd_columns, from_votes
 from evalkit_analysis.pooled.truth.qrels import qrels_rows, qrels_text
@@ -43,7 +45,7 @@ def read_rankings(sources: TableSource | Sequence[TableSource]) -> pd.DataFrame:
             if (lists[at] <= lists[other] or lists[at] >= lists[other]) and parts[at][
                 "method"
             ].nunique() == 1:
-                parts[at]["method"] = name_of(given[at]).stem
+                parts[at]["method"] = unpacked_name(name_of(given[at])).stem
     return _joined(given, parts)
 
 
@@ -97,7 +99,7 @@ def _refuse_clashes(lists: pd.DataFrame) -> None:
 
 
 def _read_rankings(source: TableSource) -> pd.DataFrame:
-    table = trec.read_records(source, trec.RUN, trec.MARCO_RUN)
+    table = trec.read_records(source, trec.RUN, trec.MARCO_RUN) or read_nested(source, "score")
     if table is None:
         table = read_table(source, expect=(*_IDS, *_DIRECTIONS))
     if not table.headed:
@@ -112,7 +114,7 @@ def _read_rankings(source: TableSource) -> pd.DataFrame:
     rankings = pd.DataFrame(
         {
             "query": table.text("query") if table.find("query") else ONE_QUERY,
-            "method": table.text("method") if table.find("method") else table.path.stem,
+            "method": table.text("method") if table.find("method") else unpacked_name(table.path).stem,
             "item": table.text("item"),
             "score": _DIRECTIONS[given[0]] * _numbers(table, given[0]) + 0.0,
         }
@@ -205,7 +207,7 @@ def read_truth(source: TableSource) -> pd.DataFrame:
     A report's ground truth also keeps the columns that let `score_rankings` allow for its workers.
     """
     grades = {"gain": 1.0, "relevance": 1.0, **_DIRECTIONS}
-    table = trec.read_records(source, trec.QRELS)
+    table = trec.read_records(source, trec.QRELS) or read_nested(source, "gain")
     if table is None:
         table = read_table(source, expect=("query", "item", *grades, *_BEIR))
     if all(map(table.find, _BEIR)):

@@ -1,6 +1,7 @@
 """Split delimited text, Excel, JSON and Parquet into cells, for `table.read_blocks`."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -14,7 +15,15 @@ from numpy.typing import NDArray
 
 from evalkit.files import quotes
 from evalkit.files.header import SAMPLE_ROWS, find_separator, find_start, is_number, key, split
-from evalkit.files.text import MAX_BYTES, check_file, not_text, read_start, read_text
+from evalkit.files.text import (
+    MAX_BYTES,
+    check_file,
+    not_text,
+    open_bytes,
+    read_start,
+    read_text,
+    unpacked_name,
+)
 from evalkit_analysis.base.errors import EvalkitError, some
 
 MAX_COLUMNS = 20_000
@@ -30,13 +39,13 @@ Block = tuple[pd.DataFrame, bool]
 
 def is_delimited(path: Path) -> bool:
     """Say whether a file is read as delimited text."""
-    return path.suffix.lower() not in _PARQUET | _JSON | _EXCEL
+    return unpacked_name(path).suffix.lower() not in _PARQUET | _JSON | _EXCEL
 
 
 def file_blocks(path: Path, expect: Collection[str], numeric: bool) -> Iterator[Block]:
     """Read a file in the format that its suffix names. The options are those of `table.read_blocks`."""
     check_file(path)
-    suffix = path.suffix.lower()
+    suffix = unpacked_name(path).suffix.lower()
     try:
         if suffix in _PARQUET:
             yield from ((cells, True) for cells in _parquet(path))
@@ -79,10 +88,17 @@ def has_content(cells: pd.DataFrame) -> NDArray[np.bool_]:
     return found
 
 
+def _seekable(path: Path) -> Path | io.BytesIO:
+    if unpacked_name(path) == path:
+        return path
+    with open_bytes(path) as file:
+        return io.BytesIO(file.read())
+
+
 def _parquet(path: Path) -> Iterator[pd.DataFrame]:
     from pyarrow import parquet
 
-    file, row = parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**16), 1
+    file, row = parquet.ParquetFile(_seekable(path), pre_buffer=False, buffer_size=2**16), 1
     if file.metadata.num_rows * file.metadata.num_columns > MAX_BYTES // 8:
         _refuse(path, f"the table has over {MAX_BYTES // 8:,} cells. Split it")
     for batch in file.iter_batches(BLOCK_CELLS // max(1, file.metadata.num_columns)):
@@ -100,6 +116,8 @@ def _json(path: Path) -> pd.DataFrame:
     try:
         if text.lstrip().startswith("["):
             records = dict(enumerate(parse(text), 1))
+        elif re.match(r"\s*\{(.*[{\[,])? *\n", text):  # one object over many lines
+            records = {1: parse(text)}
         else:
             for row, line in enumerate(text.split("\n"), 1):
                 if line.strip():
@@ -132,7 +150,10 @@ def _header(
 
 
 def _named(path: Path, cells: pd.DataFrame, names: list[str], width: int) -> Block:
-    """Put the header over the cells. Columns past ``width`` must be empty."""
+    """Put the header over the cells. Columns past ``width`` must be empty, or under a blank header cell."""
+    if len(names) == cells.shape[1]:  # in a row longer than the header, cells may have slipped under those
+        used = (at + 1 for at in range(width, len(names)) if has_content(cells.iloc[:, [at]]).any())
+        width = max(used, default=width)
     spill = has_content(cells.iloc[:, width:])
     if spill.any():
         _too_wide(path, int(cells.index[spill][0]))
@@ -148,7 +169,9 @@ def _excel(path: Path, expect: Collection[str], numeric: bool) -> Iterator[Block
     from python_calamine import CalamineError
 
     try:
-        book = pd.read_excel(path, None, header=None, dtype="str", na_filter=False, engine="calamine")
+        book = pd.read_excel(
+            _seekable(path), None, header=None, dtype="str", na_filter=False, engine="calamine"
+        )
     except CalamineError as error:
         raise ValueError(error) from error
     sheets = {name: sheet for name, sheet in book.items() if len(sheet)}
@@ -171,21 +194,24 @@ def _delimited(path: Path, expect: Collection[str], numeric: bool) -> Iterator[B
     slots = max([width, *map(len, rows[skip:])])
     has_lines = any(re.search("[\r\n]", cell) for row in rows[:skip] for cell in row)
     wanted = {0, *(at for at, name in enumerate(names) if key(name) in set(map(key, expect)))}
-    with pd.read_csv(
-        path,
-        sep=separator,
-        encoding=start.encoding,
-        skiprows=skip,
-        header=None,
-        names=range(slots),
-        index_col=False,
-        dtype={at: "str" for at in range(slots) if at in wanted or not numeric},
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        low_memory=False,
-        chunksize=max(1, BLOCK_CELLS // slots),
-    ) as blocks:
+    with (
+        open_bytes(path) as file,
+        pd.read_csv(
+            file,
+            sep=separator,
+            encoding=start.encoding,
+            skiprows=skip,
+            header=None,
+            names=range(slots),
+            index_col=False,
+            dtype={at: "str" for at in range(slots) if at in wanted or not numeric},
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+            chunksize=max(1, BLOCK_CELLS // slots),
+        ) as blocks,
+    ):
         for cells in blocks:
             cells = cells.set_axis(cells.index + skip + 1)
             if any(quotes.cells_with_lines(cells)):
@@ -193,7 +219,7 @@ def _delimited(path: Path, expect: Collection[str], numeric: bool) -> Iterator[B
                 _refuse_stray_quote(path, quotes.swallowing_row(cells, separator))
             yield _named(path, cells, names, width)
     if has_lines:
-        with path.open(encoding=start.encoding, newline="") as lines:
+        with io.TextIOWrapper(open_bytes(path), start.encoding, newline="") as lines:
             _refuse_stray_quote(path, quotes.badly_closed_row(lines, separator))
 
 

@@ -13,8 +13,8 @@ from evalkit.files.header import is_number, key
 from evalkit.files.ids import lookalikes, refuse_lookalikes
 from evalkit.files.rankings import ONE_QUERY, refuse_partly_unnamed
 from evalkit.files.table import Table, TableSource, listed, read_table
+from evalkit.files.vote_formats import checks, counts, labels, mixtures, mturk, tools, triplets
 from evalkit.files.vote_formats import columns as by_column
-from evalkit.files.vote_formats import counts, labels, mixtures, mturk, tools, triplets
 from evalkit.files.vote_formats.answers import MISSING, check_meanings, decode
 from evalkit.files.vote_formats.source import Source, present, with_columns
 from evalkit_analysis.base.atomic import replacing
@@ -54,7 +54,8 @@ def read_votes(
         over. A ``#`` stands for the number of each of many pairs in a row. Several columns for one role make
         one id, with spaces between their cells.
     answers
-        What the values of ``winner`` mean: ``left``, ``right``, ``tie`` or ``skip``.
+        What the values of ``winner`` mean: ``left``, ``right``, ``tie``, ``skip``, or ``name`` for the
+        winning item's own.
     criteria
         In place of ``winner``, a column of answers for each of several questions.
 
@@ -132,9 +133,13 @@ def _read(source: Source, answers: Mapping[str, str]) -> tuple[pd.DataFrame, lis
     votes = pd.concat([_slot(source.table, slot) for slot in source.slots], ignore_index=True)
     if not votes["row"].is_monotonic_increasing:
         votes = votes.sort_values("row", kind="stable", ignore_index=True)
-    votes["winner"], assumed = decode(votes, path, {**source.answers, **answers}, source.codes)
+    slot = source.slots[0]
+    is_own_table = all(slot.get(role) == role for role in ("query", "left", "right", "winner"))
+    stated = {**source.answers, **answers}
+    words_are_sides = is_own_table or "loser" in slot  # evalkit wrote those words
+    votes["winner"], assumed = decode(votes, path, stated, source.codes, words_are_sides=words_are_sides)
     votes, left_out = _usable(votes, path)
-    return votes, [*assumed, *left_out]
+    return votes, [*assumed, *left_out, *checks.notes_on_checks(source, votes)]
 
 
 def _refuse_overlap(sources: Sequence[Source]) -> None:

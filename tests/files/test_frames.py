@@ -20,10 +20,10 @@ def saved(frame, path):
 
 
 def test_votes_rankings_truths_and_queries(tmp_path):
-    votes = pd.DataFrame({"query": 5, "left": [1.0, 2.0], "right": [2, 3], "winner": [2, 2]}, index=[7, 7])
+    votes = pd.DataFrame({"query": 5, "left": [6.0, 7.0], "right": [7, 8], "winner": [7, 7]}, index=[7, 7])
     assert evalkit.read_votes(votes).votes.to_numpy().tolist() == [
-        ["5", "1", "2", "right"],
-        ["5", "2", "3", "left"],
+        ["5", "6", "7", "right"],
+        ["5", "7", "8", "left"],
     ]
     ranked = pd.DataFrame({"query": "q", "method": "m", "item": ["007", "7"], "rank": [2, 1]})
     path = saved(ranked, tmp_path / "r.csv")

@@ -93,9 +93,7 @@ def test_every_row_that_gives_no_vote_is_counted_and_named(read):
     assert "no worker id (1)" in notes
 
 
-def test_items_named_like_codes_are_read_as_items(read):
-    assert read("left,right,winner\nB,A,A\nB,A,B\n").votes["winner"].tolist() == ["right", "left"]
-    assert read("left,right,winner\n2,1,1\n2,1,2\n").votes["winner"].tolist() == ["right", "left"]
+def test_an_item_named_tie_is_read_as_an_item(read):
     assert read("left,right,winner\nhat,tie,tie\nhat,tie,hat\n").votes["winner"].tolist() == ["right", "left"]
 
 

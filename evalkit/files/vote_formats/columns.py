@@ -1,10 +1,11 @@
 """Tables with a column a role: evalkit's own, evalica's, crowd-kit's, and any that the user maps."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from evalkit.files.table import Table
 from evalkit.files.vote_formats.counts import OUTCOMES, by_outcome
+from evalkit.files.vote_formats.hints import ask_for_columns
 from evalkit.files.vote_formats.labels import LABELS, SHOWN
 from evalkit.files.vote_formats.source import Source, present
 from evalkit_analysis.base.errors import EvalkitError, some, suggestion
@@ -74,7 +75,7 @@ def recognise(table: Table, columns: Mapping[str, str]) -> Source:
     roles = {**usual, **columns}
     needed = _needed(table, roles, columns)
     if missing := [role for role in needed if role not in roles]:
-        raise EvalkitError(_ask(table, missing))
+        raise EvalkitError(ask_for_columns(table, roles, missing))
     tallied = "left_wins" in needed
     optional = ["query", "worker", "seconds", "hit", "excluded", "ties" if tallied else "count"]
     optional += [*LABELS, *SHOWN]
@@ -105,20 +106,3 @@ def _needed(table: Table, roles: Mapping[str, str], columns: Mapping[str, str]) 
     if "loser" in columns or ("loser" in roles and not ("left" in roles and "right" in roles)):
         return ("winner", "loser")
     return ("left", "right", "winner")
-
-
-def _ask(table: Table, missing: Sequence[str]) -> str:
-    """Word the question of what a table's columns are."""
-    if table.headed:
-        several = " For a column of answers to each of several questions, give --criteria NAME,NAME."
-        return (
-            f"{table.path}: there is no column {some(map(repr, missing))}. Its columns are "
-            f"{some(table.columns, most=12)}. Say which is which, as in --column {missing[0]}=NAME "
-            f"(or its number, from 1).{several if 'winner' in missing else ''}"
-        )
-    return (
-        f"{table.path}: it is not clear what the columns are. The first row is "
-        f"{some(table.cells.iloc[0], most=12)}. Say which is which, by name or by number from 1: "
-        "--column left=NAME --column right=NAME --column winner=NAME, or for triplets "
-        "--column query=1 --column winner=2 --column loser=3."
-    )

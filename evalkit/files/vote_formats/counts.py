@@ -24,7 +24,8 @@ def by_outcome(source: Source) -> Source:
             if role in roles:
                 table = with_columns(table, **{f"({outcome})": outcome})
                 slots.append({**pair, "winner": f"({outcome})", "count": roles[role]})
-    return replace(source, kind="counts of wins", table=table, slots=slots, sides_known=False)
+    words = {outcome: outcome for outcome in OUTCOMES.values()}  # even if an item has such a name
+    return replace(source, kind="counts of wins", table=table, slots=slots, answers=words, sides_known=False)
 
 
 def refuse_unsure(source: Source, columns: Mapping[str, str]) -> None:

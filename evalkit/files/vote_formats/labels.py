@@ -24,7 +24,8 @@ SHOWN = {
 }
 """Likewise, what a query shows. Such a column is read only if it is the same throughout each query."""
 
-_MOST_NAMED = 200
+MOST_NAMED = 200
+"""The most columns that a message lists. Answers often come last, so it is generous."""
 
 
 def unread(source: Source) -> list[str]:
@@ -85,10 +86,10 @@ def by_criteria(sources: Sequence[Source], criteria: Sequence[str]) -> Source:
 
 def unread_note(source: Source, ignored: Sequence[str]) -> list[str]:
     """Name every column that was not read."""
-    spare = unread(source) if source.table.headed else []
+    spare = unread(source)
     if not spare and not ignored:
         return []
-    note = f"These columns were not read: {some([*spare, *ignored], most=_MOST_NAMED)}."
+    note = f"These columns were not read: {some([*spare, *ignored], most=MOST_NAMED)}."
     if spare and (absent := [role for role in ("query", "worker") if role not in source.slots[0]]):
         note += f" It has no {' or '.join(absent)} column: if one of those is that, name it with --column."
     return [note]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from evalkit.files.table import Table
 from evalkit.files.vote_formats.columns import expand
+from evalkit.files.vote_formats.labels import MOST_NAMED
 from evalkit.files.vote_formats.source import Source, present, with_columns
 from evalkit_analysis.base.errors import EvalkitError, some
 
@@ -50,8 +51,9 @@ def _guess(table: Table, columns: Mapping[str, str]) -> dict[str, str]:
     if len(guesses) != 1:
         raise EvalkitError(
             f"{table.path}: this is an MTurk batch file, but it is not clear which columns hold the pairs. "
-            f"It has {some([name for name in table.columns if '.' in name], most=12)}. Name them, with # for "
-            "a pair's number: --column left=Input.a# --column right=Input.b# --column winner=Answer.pick#. "
+            f"It has {some([name for name in table.columns if '.' in name], most=MOST_NAMED)}. "
+            "Name them, with # for a pair's number: "
+            "--column left=Input.a# --column right=Input.b# --column winner=Answer.pick#. "
             "If the answers are to several questions on one pair, give --criteria Answer.NAME,Answer.NAME in "
             "place of the winner."
         )

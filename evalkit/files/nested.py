@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 
-from evalkit.files.header import key
+from evalkit.files.header import is_number, key
 from evalkit.files.table import Table, TableSource, name_of
 from evalkit.files.text import check_file, read_start, read_text, unpacked_name
 from evalkit_analysis.base.errors import EvalkitError
@@ -30,7 +30,7 @@ def read_nested(source: TableSource, number: str) -> Table | None:
         return None
     rows = [(query, item, value) for query, items in queries for item, value in items]
     for query, item, value in rows:
-        if not isinstance(value, int | float | str):
+        if not is_number(str(value)):
             raise EvalkitError(
                 f"{path}, query {query!r}, item {item!r}: there is no {number}. Write a number."
             )

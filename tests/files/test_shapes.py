@@ -67,7 +67,7 @@ def test_nested_qrels_give_gains(tmp_path, indent):
     ("content", "message"),
     [
         ('{"q": {"a": null}}', "query 'q', item 'a'"),
-        ('{"q": {"a": "high"}}', "'high' is not a number"),
+        ('{"q": {"a": "high"}}', "query 'q', item 'a': there is no score"),
         ('{"q": {"a": 1, "a": 2}}', "listed again"),
         ('{\n"q": {\n"a": 1,\n"b" 2}}', "line 4 is not valid JSON"),
         ('{\n"q": ["a", "b"]\n}', "not a JSON object of text and numbers"),

@@ -26,7 +26,8 @@ def wide():
     for at, (prompt, worker) in enumerate(np.ndindex(10, 6)):
         left, right = "ab" if at % 2 else "ba"
         sharper, truer = "ba" if (prompt + worker) % 10 == 0 else "ab"
-        rows.append((f"p{prompt}", f"w{worker}", left, right, sharper, truer))
+        side = {left: "left", right: "right"}
+        rows.append((f"p{prompt}", f"w{worker}", left, right, side[sharper], side[truer]))
     return pd.DataFrame(rows, columns=["prompt", "worker", "left", "right", "sharpness", "fidelity"])
 
 

@@ -129,7 +129,6 @@ def test_a_metric_and_the_cards_keep_the_criteria_apart():
 
 def test_criteria_and_other_columns_survive_a_bundle(tmp_path):
     votes = long().rename(columns={"prompt": "query"}).assign(site="lab")
-    votes["winner"] = np.where(votes["winner"] == votes["left"], "left", "right")
     write_bundle(
         Evidence(votes, study=StudyFacts("s", "compare"), compares="methods"), AnalysisSettings(), tmp_path
     )

@@ -26,7 +26,8 @@ def wide():
     for at, (prompt, worker) in enumerate(np.ndindex(10, 6)):
         left, right = "ab" if at % 2 else "ba"
         sharper, truer = "ba" if (prompt + worker) % 10 == 0 else "ab"
-        rows.append((f"p{prompt}", f"w{worker}", left, right, sharper, truer))
+        side = {left: "left", right: "right"}
+        rows.append((f"p{prompt}", f"w{worker}", left, right, side[sharper], side[truer]))
     return pd.DataFrame(rows, columns=["prompt", "worker", "left", "right", "sharpness", "fidelity"])
 
 
@@ -128,7 +129,6 @@ def test_a_metric_and_the_cards_keep_the_criteria_apart():
 
 def test_criteria_and_other_columns_survive_a_bundle(tmp_path):
     votes = long().rename(columns={"prompt": "query"}).assign(site="lab")
-    votes["winner"] = np.where(votes["winner"] == votes["left"], "left", "right")
     write_bundle(
         Evidence(votes, study=StudyFacts("s", "compare"), compares="methods"), AnalysisSettings(), tmp_path
     )

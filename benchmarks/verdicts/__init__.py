@@ -15,43 +15,75 @@ from tests.support.paths import DATA
 _POWER = 0.8
 _STEP = 1.06
 _MOST_FALSE = 0.015
-# Each pooled design: its HITs a query, the queries that its studies are drawn from, and the target.
-_POOLED = {"the papers' design": (100, 510, 300), "one HIT a query": (1, 850, 8)}
+_QUERIES = 1700
+# Each pooled design: its HITs a query, and the queries that its studies are drawn from.
+_POOLED = {"the papers' design": (100, 510), "one HIT a query": (1, 850)}
 _NULLS = {
     "uneven workers": {"tastes": 0.5},
     "shared images": {"images": 100},
     "identical results": {"alike": 0.98},
+    "two re-rankers": {"rerank": True},
 }
 
 
 def run(*, quick: bool) -> Iterator[Comparison]:
     with threadpool_limits(1):
-        yield from _savings("simulated", worlds.simulated(1700, generator(0, "world")), quick=quick)
+        simulated = worlds.simulated(_QUERIES, generator(0, "world"))
+        yield from _against_pools("simulated", simulated, targets=(300, 8), quick=quick)
         if DATA.is_dir() and not quick:
-            yield from _savings("shoes", worlds.shoes(1700), quick=quick)
+            yield from _on_the_shoes()
         studies = 5 if quick else 800
         for name, trouble in _NULLS.items():
             rng = generator(0, name)
             false = sum(head_to_head.cries_wolf(rng, **trouble) for _ in range(studies))
             yield lower(f"false verdicts, {name}", false / studies, _MOST_FALSE, note=f"{false} of {studies}")
+        rng, studies = generator(0, "spoilt"), 2 if quick else 200
+        ours, by_rank = (
+            sum(head_to_head.prefers_the_spoilt_list(rng, by_rank=by_rank) for _ in range(studies))
+            for by_rank in (False, True)
+        )
+        note = f"{ours} of {studies}, and {by_rank} by rank"
+        yield lower("verdicts for a spoilt list", ours / studies, _MOST_FALSE, note=note)
 
 
-def _savings(name: str, world: worlds.World, *, quick: bool) -> Iterator[Comparison]:
+def _on_the_shoes() -> Iterator[Comparison]:
+    alexnet, dino, resnet = map(worlds.shoe_scores, (None, "facebook/dinov2-small", "microsoft/resnet-50"))
+    yield from _against_pools("shoes", worlds.shoes(_QUERIES, alexnet, dino), targets=(1000, 8), quick=False)
+    for name, base, new, target in (
+        ("two networks", alexnet, dino, 1),
+        ("a mix", alexnet, alexnet + dino / 4, 5),
+        ("a re-ranker", resnet, worlds.reranked(resnet, dino), 5),
+    ):
+        world, rng = worlds.shoes(_QUERIES, base, new), generator(0, name)
+        ours, by_rank = (_votes_needed(world, rng, by_rank=by_rank) for by_rank in (False, True))
+        yield lower(
+            f"votes for 80% power, {name}, against by rank", ours, by_rank, target=target, unit="votes"
+        )
+
+
+def _votes_needed(world: worlds.World, rng: np.random.Generator, *, by_rank=False, studies=600) -> int:
+    finds = partial(head_to_head.finds_winner, world, head_to_head.listed(world), by_rank=by_rank)
+    return round(
+        _size_needed(finds, rng, start=400, most=int(_QUERIES * head_to_head.VOTES_A_QUERY), studies=studies)
+    )
+
+
+def _against_pools(
+    name: str, world: worlds.World, *, targets: tuple[int, int], quick: bool
+) -> Iterator[Comparison]:
     rng = generator(0, name)
-    finds = partial(head_to_head.finds_winner, world, head_to_head.listed(world))
-    hits = _size_needed(finds, rng, start=16, most=100, studies=5 if quick else 600)
-    ours = hits * head_to_head.PROCEDURE.pairs
-    for design, (hits_a_query, banked, target) in _POOLED.items():
+    ours = _votes_needed(world, rng, studies=5 if quick else 600)
+    for (design, (hits_a_query, banked)), target in zip(_POOLED.items(), targets, strict=True):
         banked = 20 if quick else banked
         finds = partial(pooled.finds_winner, pooled.judged(world, banked, hits_a_query, rng))
         queries = _size_needed(finds, rng, start=60, most=banked, studies=5 if quick else 400)
         yield lower(
             f"votes for 80% power, {name}, against {design}",
-            round(ours),
+            ours,
             round(queries * hits_a_query * pooled.PROCEDURE.pairs),
             target=target,
             unit="votes",
-            note=f"{hits:.1f} HITs against {queries:.0f} queries",
+            note=f"{queries:.0f} queries",
         )
 
 

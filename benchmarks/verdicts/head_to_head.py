@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from benchmarks.verdicts.worlds import METHODS, World
+from benchmarks.verdicts.worlds import METHODS, World, reranked
 from evalkit_analysis.evidence import Evidence, StudyFacts
 from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.preference import preference_test
@@ -15,22 +15,34 @@ from evalkit_hits.design import Design, Query
 from evalkit_hits.ranked import RankedQuery
 from evalkit_hits.settings import Procedure
 from evalkit_hits.tasks.compare import Compare
+from evalkit_hits.tasks.head_to_head import FEWEST_WORKERS
 from tests.support.head_to_head import dealt_votes
 
 PROCEDURE = Procedure(task="compare", pairs=Compare.default_pairs)
 VOTES_A_QUERY = 3.75  # as in a default study: 1,500 votes over 400 targets
 
 
-def verdict(queries: Sequence[Query], hits: int, vote: Callable[[pd.DataFrame], np.ndarray], rng) -> str:
-    """Run a study of so many HITs, each with a worker of its own, and return its verdict on `new`.
+def shape(votes: int) -> tuple[int, int]:
+    """Split votes into HITs and their pairs. As in a default study, a small one still has 15 workers."""
+    hits = max(round(votes / PROCEDURE.pairs), FEWEST_WORKERS)
+    return hits, max(round(votes / hits), 1)
+
+
+def verdict(
+    queries: Sequence[Query], votes: int, vote: Callable[[pd.DataFrame], np.ndarray], rng, *, by_rank=False
+) -> str:
+    """Run a study in which each HIT has a worker of its own, and return its verdict on `new`.
 
     ``vote`` is given the table of what was shown, and returns the winners.
     """
-    procedure = PROCEDURE.model_copy(update={"seed": int(rng.integers(2**31))})
-    task = Compare(Design(procedure=procedure, queries=tuple(queries), methods=METHODS))
-    votes = dealt_votes(task, hits, rng)
-    votes.loc[~votes["automatic"], "winner"] = vote(votes[~votes["automatic"]])
-    evidence = Evidence(votes, study=StudyFacts("", "compare", planned_hits=hits), compares="methods")
+    hits, pairs = shape(votes)
+    procedure = PROCEDURE.model_copy(update={"seed": int(rng.integers(2**31)), "pairs": pairs})
+    task = Compare(
+        Design(procedure=procedure, queries=tuple(queries), methods=METHODS, version=2 if by_rank else 3)
+    )
+    table = dealt_votes(task, hits, rng)
+    table.loc[~table["automatic"], "winner"] = vote(table[~table["automatic"]])
+    evidence = Evidence(table, study=StudyFacts("", "compare", planned_hits=hits), compares="methods")
     return preference_test(contests_of(evidence), [METHODS[::-1]], evidence.relative_size)["verdict"][0]
 
 
@@ -39,18 +51,22 @@ def listed(world: World) -> list[Query]:
     return [Compare.draw_query(ranked, PROCEDURE) for ranked in world.queries]
 
 
-def finds_winner(world: World, bank: Sequence[Query], hits: int, rng: np.random.Generator) -> bool:
+def finds_winner(
+    world: World, bank: Sequence[Query], votes: int, rng: np.random.Generator, *, by_rank=False
+) -> bool:
     """Draw a study's queries from the bank, and tell whether it names the better method."""
-    chosen = rng.choice(len(bank), round(hits * PROCEDURE.pairs / VOTES_A_QUERY), replace=False)
-    crowd = draw_workers(hits, rng)
+    chosen = rng.choice(len(bank), round(votes / VOTES_A_QUERY), replace=False)
+    crowd = draw_workers(shape(votes)[0], rng)
 
     def vote(shown):
         return world.vote(crowd, *_numbers(shown, "worker", "left_item", "right_item"), rng)
 
-    return verdict([bank[at] for at in chosen], hits, vote, rng) == COMPARED[0]
+    return verdict([bank[at] for at in chosen], votes, vote, rng, by_rank=by_rank) == COMPARED[0]
 
 
-def cries_wolf(rng: np.random.Generator, *, images: int = 0, alike: float = 0, tastes: float = 0) -> bool:
+def cries_wolf(
+    rng: np.random.Generator, *, images: int = 0, alike: float = 0, tastes: float = 0, rerank: bool = False
+) -> bool:
     """Run a study of 1,000 votes on two equally good methods, and tell whether it names a winner.
 
     Parameters
@@ -62,6 +78,8 @@ def cries_wolf(rng: np.random.Generator, *, images: int = 0, alike: float = 0, t
         The correlation of the methods' errors, which makes results identical.
     tastes
         The standard deviation, in log-odds, of workers' liking for one method. Their skill varies more too.
+    rerank
+        Both methods have the same top 10, each in its own order.
     """
     queries, hits, size = 100, 20, images or 60
 
@@ -71,6 +89,9 @@ def cries_wolf(rng: np.random.Generator, *, images: int = 0, alike: float = 0, t
 
     truth = 1.5 * draw()
     scores = truth + 1.25 * (alike**0.5 * draw() + (1 - alike) ** 0.5 * draw(2))
+    if rerank:
+        first_stage = truth + 1.25 * draw()
+        scores = np.array([reranked(first_stage, each) for each in scores])
     ids = np.arange(size) + np.arange(queries)[:, None] * (0 if images else size)
     ranked = (
         RankedQuery(str(query), "", "", ids[query], dict(zip(METHODS, scores[:, query], strict=True)))
@@ -84,7 +105,25 @@ def cries_wolf(rng: np.random.Generator, *, images: int = 0, alike: float = 0, t
         lead += np.where(shown["left"] == METHODS[0], 1, -1) * liking[worker]
         return np.where(crowd.choose_left(worker, lead, rng), "left", "right")
 
-    return verdict([Compare.draw_query(each, PROCEDURE) for each in ranked], hits, vote, rng) in COMPARED
+    return (
+        verdict([Compare.draw_query(each, PROCEDURE) for each in ranked], hits * PROCEDURE.pairs, vote, rng)
+        in COMPARED
+    )
+
+
+def prefers_the_spoilt_list(rng: np.random.Generator, *, by_rank: bool) -> bool:
+    """Put a poor result before a perfect top 10, and tell whether 1,500 votes call that better."""
+    queries = [
+        Query(name=str(at), lists={"base": items[:10], "new": (items[-1], *items[:9])})
+        for at, items in enumerate(map(tuple, np.arange(400 * 11).reshape(400, 11).astype(str).tolist()))
+    ]
+    crowd = draw_workers(30, rng)
+
+    def vote(shown):
+        worker, left, right = _numbers(shown, "worker", "left_item", "right_item")
+        return np.where(crowd.choose_left(worker, 1.5 * (right - left), rng), "left", "right")
+
+    return verdict(queries, 1500, vote, rng, by_rank=by_rank) == COMPARED[0]
 
 
 def _numbers(table: pd.DataFrame, *columns: str) -> np.ndarray:

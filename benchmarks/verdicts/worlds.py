@@ -1,12 +1,13 @@
 """Queries with two methods' rankings, and people to judge them: simulated, or replayed from the shoes."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import zscore
 
 import evalkit
 from evalkit.files.features import read_features, unit_rows
@@ -44,13 +45,12 @@ def simulated(count: int, rng: np.random.Generator, *, size: int = 3000) -> Worl
     return World(queries, vote)
 
 
-def shoes(count: int) -> World:
-    """`new` is DINOv2-small and `base` AlexNet. The 85 targets come round again and again, under new ids.
+def shoes(count: int, base: np.ndarray, new: np.ndarray) -> World:
+    """Rank by two matrices of scores. The 85 targets come round again and again, under new ids.
 
     A vote is the real judgment of that triplet, and a tie where there is none.
     """
-    cosines = [vectors @ vectors.T for vectors in map(unit_rows, _shoe_features())]
-    size = len(cosines[0])
+    size = len(base)
     target, closer, farther = pd.read_csv(DATA / "shoes/deconflicted_triplets.csv", header=None).to_numpy().T
     lead = np.zeros((size, size, size), int)
     np.add.at(lead, (target, closer, farther), 1)
@@ -58,7 +58,7 @@ def shoes(count: int) -> World:
     queries = []
     for query in range(count):
         others = np.delete(np.arange(size), query % size)
-        scores = {method: each[query % size, others] for method, each in zip(METHODS, cosines, strict=True)}
+        scores = {"base": base[query % size, others], "new": new[query % size, others]}
         queries.append(RankedQuery(str(query), "", "", query * size + others, scores))
 
     def vote(crowd, worker, left, right, rng):
@@ -68,9 +68,20 @@ def shoes(count: int) -> World:
     return World(queries, vote)
 
 
-def _shoe_features() -> Iterator[np.ndarray]:
-    yield np.loadtxt(DATA / "shoes/cnn_feats.csv", delimiter=",")
-    with tempfile.TemporaryDirectory() as folder:
-        evalkit.embed(DATA / "shoes/images", Path(folder, "dino.npz"), model="facebook/dinov2-small")
-        features = read_features(Path(folder, "dino.npz"))
-    yield features.values[np.argsort([int(Path(item).stem) for item in features.items])]
+def shoe_scores(model: str | None = None) -> np.ndarray:
+    """Return a model's cosines, or AlexNet's, standardised for each target. Its own is the lowest."""
+    if model is None:
+        vectors = np.loadtxt(DATA / "shoes/cnn_feats.csv", delimiter=",")
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            evalkit.embed(DATA / "shoes/images", Path(folder, "shoes.npz"), model=model)
+            features = read_features(Path(folder, "shoes.npz"))
+        vectors = features.values[np.argsort([int(Path(item).stem) for item in features.items])]
+    cosines = unit_rows(vectors) @ unit_rows(vectors).T
+    np.fill_diagonal(cosines, np.nan)
+    return np.nan_to_num(zscore(cosines, axis=1, nan_policy="omit"), nan=-100)
+
+
+def reranked(base: np.ndarray, by: np.ndarray) -> np.ndarray:
+    """Put each target's top 10 in the order of other scores."""
+    return np.where(base >= np.sort(base)[:, [-10]], 1000 + by, base)

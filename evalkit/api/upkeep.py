@@ -47,12 +47,12 @@ def forget(worker: str, *, file: str | Path = FILE) -> int:
 
     ``worker`` is an id, or else a name, which stands for everyone who entered it at a plain link.
     """
-    from evalkit_hits.store import upkeep
+    from evalkit_hits.store import people, upkeep
 
     with load_project(file).store() as store:
         assignments = upkeep.assignments_of(store, worker) or [
             assignment
-            for entry in upkeep.ids_under(store, worker)
+            for entry in people.ids_under(store, worker)
             for assignment in upkeep.assignments_of(store, entry)
         ]
         if not assignments:
@@ -67,7 +67,7 @@ def forget(worker: str, *, file: str | Path = FILE) -> int:
             upkeep.erase(store, assignment)
         # Two people may share a name, and what is erased cannot be brought back.
         name = name_in(worker) or worker
-        if upkeep.ids_under(store, name):
+        if people.ids_under(store, name):
             log.warning(
                 'More work is stored under this name. To erase it too, run: evalkit forget "%s"', name
             )

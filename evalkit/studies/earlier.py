@@ -137,8 +137,7 @@ def _named(store: Store, own: Evidence) -> Evidence:
     assert own.study
     if own.study.simulated:
         return _apart(own, own.study.name)
-    with store.reading() as connection:
-        first = people.first_pseudonyms(connection)
+    first = people.first_pseudonyms(store)
 
     def renamed(votes: pd.DataFrame) -> pd.DataFrame:
         return votes.assign(worker=votes["worker"].map(first).fillna(votes["worker"]))

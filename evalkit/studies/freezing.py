@@ -72,7 +72,6 @@ class Prepared:
             "files": _file_hashes(self.study),
             "images": self.source.image_hashes,
             "image_facts": self.source.image_facts and asdict(self.source.image_facts),
-            "own_embeddings": True,
             "rankings": self.source.rankings,
             "text_truth": self.source.text_truth,
             "analysis": self.study.analysis.model_dump(mode="json"),
@@ -104,7 +103,7 @@ def _has_legacy_embeddings(project: Project, name: str) -> bool:
     """Say whether a study was launched before each model gave its own embedding."""
     with project.store() as store:
         launched = studies.find_study(store, name)
-        return launched is not None and not studies.document(store, launched.id, "own_embeddings")
+        return launched is not None and launched.design.version < 3
 
 
 def prepare(project: Project, store: Store, name: str, *, progress: Progress = silent) -> Prepared:

@@ -92,7 +92,7 @@ class Design(Settings):
     practice: tuple[PracticePair, ...] = ()
     earlier: EarlierRounds | None = None
     version: int = 3
-    """A design keeps the rules that it was launched with. Version 1 has weaker checks."""
+    """A design keeps the rules that it was launched with: 1 has weaker checks, and 2 deals by rank."""
 
     @property
     def by_rank(self) -> bool:

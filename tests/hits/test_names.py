@@ -11,10 +11,9 @@ from evalkit_hits.progress.vote_table import vote_table
 from evalkit_hits.quality import practice_side
 from evalkit_hits.recruiters.names import new_id
 from evalkit_hits.settings import Terms
-from evalkit_hits.store import batches, personal_links, reading
+from evalkit_hits.store import batches, reading
 from evalkit_hits.store.answers import earlier_work
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.schema import assignments
 from evalkit_hits.web.app import create_app
 from tests.hits.test_arrival import finish_all
 from tests.support.site import write_study
@@ -114,16 +113,6 @@ def test_a_panels_ids_are_not_taken_for_names(store, recruit):
     for worker in ("p-000000000001", "p-000000000002"):
         complete(store, study, take(store, study, panel, worker))
     assert people(store, study) == 3
-
-
-def test_entries_that_an_earlier_release_kept_apart_count_as_one_person(store):
-    study, batch = open_study(store, workers=3, queries=3, pairs=2)
-    for worker in ("Ann-0123456789ab", "ann-ba9876543210", "Bo-0123456789ab"):
-        hit = complete(store, study, take(store, study, batch, worker))
-        with store.writing() as connection:
-            connection.execute(assignments.update().filter_by(id=hit.id).values(pseudonym=f"w{hit.id}"))
-    personal_links.require(store, study, required=True)
-    assert vote_table(store, study, "counted")["worker"].tolist() == ["w1"] * 4 + ["w3"] * 2
 
 
 def test_an_id_is_forgotten_alone_and_a_name_with_all_its_entries(tmp_path, caplog):

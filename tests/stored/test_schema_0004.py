@@ -62,3 +62,12 @@ def test_reading_the_evidence_writes_nothing_even_where_a_hold_has_run_out(folde
             len(read_evidence(project, store, study, project.study("s"), simulated=False).human_votes) == 16
         )
         assert rows() == before and reading.progress(store, study.id).counts["active"] == 1
+
+
+def test_entries_of_one_name_become_one_person(folder):
+    with closing(sqlite3.connect(folder / "study.db")) as database, database:
+        database.execute("UPDATE identities SET worker = 'Ann Lee-0123456789ab' WHERE assignment_id = 1")
+        database.execute("UPDATE identities SET worker = 'ANN  lee-ba9876543210' WHERE assignment_id = 2")
+    assert pd.read_csv(STORED / "bundle" / "votes.csv")["worker"].nunique() == 2
+    assert evalkit.analyze("s", file=folder).workers == 1
+    assert evalkit.forget("ann lee", file=folder) == 2

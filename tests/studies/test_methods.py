@@ -104,9 +104,8 @@ def test_only_a_study_launched_with_legacy_embeddings_keeps_them(tmp_path, monke
 
     embed, freeze = partial(embedding.embed, load=load), studies.freeze
 
-    def freeze_as_released(*arguments, pictures, documents):
-        del documents["own_embeddings"]
-        return freeze(*arguments, pictures=pictures, documents=documents)
+    def freeze_as_released(store, name, design, **stored):
+        return freeze(store, name, design.model_copy(update={"version": 2}), **stored)
 
     file = study(tmp_path, task="compare", models=["a/b", "a/ccc"], queries="asked.csv")
     (tmp_path / "asked.csv").write_text("query,target\nq,disc0\nr,disc1\n")

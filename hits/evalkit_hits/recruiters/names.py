@@ -4,8 +4,6 @@ import re
 import secrets
 
 _ID = re.compile(r"(.+)-[0-9a-f]{12}")
-ID_LIKE = "%-" + "_" * 12
-"""An SQL pattern that every such id fits."""
 
 
 def new_id(name: str) -> str:

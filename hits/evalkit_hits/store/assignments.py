@@ -12,6 +12,7 @@ from evalkit_hits.recruiters import platform_for
 from evalkit_hits.store import holds
 from evalkit_hits.store.batches import read_batches
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.people import person
 from evalkit_hits.store.schema import assignments, batches, identities
 from evalkit_hits.store.states import (
     change,
@@ -41,7 +42,7 @@ def add(
     row = {"study_id": batch.study_id, "batch_id": batch.id, "hit_id": hit_id, "state": "active", **values}
     added = connection.execute(_ADD, row | {"pseudonym": "", "trials": []}).scalar_one()
     identity = {"recruiter": batch.recruiter, "worker": visitor.worker, "submission": visitor.submission}
-    connection.execute(_IDENTIFY, {"assignment_id": added, **identity})
+    connection.execute(_IDENTIFY, {"assignment_id": added, "person": person(batch, visitor), **identity})
     give_hit(connection, hit_id, added, "held")
     recount(connection, batch.id, None, "active")
     change(connection, added, pseudonym=pseudonym or f"w{added}")

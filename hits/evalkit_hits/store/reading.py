@@ -10,7 +10,6 @@ import sqlalchemy as sql
 from evalkit_hits.records import PASSED, Assignment, Batch
 from evalkit_hits.store.batches import read_batches
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.people import joined_pseudonyms
 from evalkit_hits.store.schema import assignments, identities, studies, votes
 from evalkit_hits.store.states import WITH_IDENTITY, as_assignment
 
@@ -99,9 +98,5 @@ def vote_rows(store: Store, study_id: int, state: str, *, items: bool = False) -
         query = query.add_columns(v.left_item, v.right_item)
     query = query.where(a.study_id == study_id, a.state == state, v.kind == "pair").order_by(a.id, v.position)
     with store.reading() as connection:
-        joined = joined_pseudonyms(connection, study_id)
         for rows in connection.execute(query).partitions(500):
-            if joined:
-                yield from ((*row[:5], joined.get(row.pseudonym, row.pseudonym), *row[6:]) for row in rows)
-            else:
-                yield from rows
+            yield from rows

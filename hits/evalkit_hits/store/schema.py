@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData(
     naming_convention={
@@ -121,7 +121,9 @@ identities = Table(
     Column("recruiter", Text, nullable=False),
     Column("worker", Text, nullable=False),
     Column("submission", Text, nullable=False),
+    Column("person", Text),  # of one who entered a name: that name, without its case and spacing
     Index(None, "worker"),
+    Index(None, "person"),
 )
 
 assignments = Table(

@@ -11,7 +11,7 @@ from evalkit_hits.budget import affords
 from evalkit_hits.records import Assignment, Batch, Launched, Visitor
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.people import ids_of_person
+from evalkit_hits.store.people import person
 from evalkit_hits.store.personal_links import admits
 from evalkit_hits.store.schema import assignments, hits, identities
 from evalkit_hits.store.states import read_assignment
@@ -28,7 +28,9 @@ _OF_WORKER = (
         *identities.c["worker", "submission"],
     )
     .join_from(identities, assignments)
-    .where(identities.c.worker.in_(sql.bindparam("workers", expanding=True)))
+    .where(
+        (identities.c.worker == sql.bindparam("worker")) | (identities.c.person == sql.bindparam("person"))
+    )
     .where(identities.c.recruiter == sql.bindparam("recruiter"))
 )
 _FIRST_OPEN = (
@@ -72,8 +74,8 @@ def best_batch(batches: Sequence[Batch]) -> Batch:
 
 def read_history(connection: Connection, batch: Batch, visitor: Visitor) -> list[sql.RowMapping]:
     """List a person's assignments in a batch's study, under any of their ids, oldest first."""
-    workers = list(ids_of_person(connection, batch, visitor.worker))
-    rows = connection.execute(_OF_WORKER, {"workers": workers, "recruiter": batch.recruiter}).mappings()
+    who = {"recruiter": batch.recruiter, "worker": visitor.worker, "person": person(batch, visitor)}
+    rows = connection.execute(_OF_WORKER, who).mappings()
     return sorted((row for row in rows if row["study_id"] == batch.study_id), key=lambda row: row["id"])
 
 

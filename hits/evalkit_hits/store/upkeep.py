@@ -8,11 +8,9 @@ import sqlalchemy as sql
 from evalkit_analysis.base.atomic import replacing
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.records import FINISHED, PASSED, Assignment
-from evalkit_hits.recruiters.base import tidy_name
 from evalkit_hits.store.assignments import replace_place
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.ledger import mark_restored
-from evalkit_hits.store.people import ids_of_name
 from evalkit_hits.store.schema import displays, identities, keys, metadata, studies, votes
 from evalkit_hits.store.states import WITH_IDENTITY, as_assignment, move, read_assignment
 
@@ -24,12 +22,6 @@ def assignments_of(store: Store, worker: str) -> list[Assignment]:
     with store.reading() as connection:
         rows = connection.execute(WITH_IDENTITY.where(identities.c.worker == worker))
         return [as_assignment(row) for row in rows.mappings()]
-
-
-def ids_under(store: Store, name: str) -> set[str]:
-    """Return the ids of those who entered this name at a plain link, in every study."""
-    with store.reading() as connection:
-        return ids_of_name(connection, tidy_name(name))
 
 
 def withdraw(store: Store, study_id: int, assignment_ids: Collection[int]) -> None:

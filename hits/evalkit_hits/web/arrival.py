@@ -20,9 +20,10 @@ from evalkit_hits.store import assignments, holds, states, studies
 from evalkit_hits.store.answers import answered
 from evalkit_hits.store.batches import list_batches, read_batches
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.people import entered_name
 from evalkit_hits.store.standing import Door, Standing, best_batch, read_standing, standing
 from evalkit_hits.web import limits
-from evalkit_hits.web.farewell import earlier_exits, entered_name, farewell
+from evalkit_hits.web.farewell import earlier_exits, farewell
 from evalkit_hits.web.screens import practice_screen, screens
 from evalkit_hits.web.tokens import Tokens
 
@@ -62,7 +63,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
             terms=terms,
             state=state,
             earlier=earlier_exits(door, stands),
-            name=entered_name(door),
+            name=entered_name(door.batch, door.visitor),
             study=door.study.name,
         )
 

@@ -5,15 +5,10 @@ from flask import render_template
 from evalkit_hits.records import FINISHED, Assignment, Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.recruiters.base import Exit, Outcome
-from evalkit_hits.recruiters.names import name_in
 from evalkit_hits.store.batches import list_batches
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.people import entered_name
 from evalkit_hits.store.standing import Door, Standing, best_batch, is_own, standing
-
-
-def entered_name(door: Door) -> str:
-    """Return the name that a visitor entered, or nothing if they came with an id."""
-    return name_in(door.visitor.worker) if recruiter_for(door.batch.recruit).takes_names else ""
 
 
 def earlier_exits(door: Door, stands: Standing) -> list[Exit]:
@@ -50,7 +45,7 @@ def farewell(door: Door, stands: Standing, *, declined: bool = False) -> str:
         obstacle=stands.obstacle,
         sent_back=sent_back,
         walk_in=recruiter_for(batch.recruit).walk_in(batch),
-        name=entered_name(door),
+        name=entered_name(door.batch, door.visitor),
         study=door.study.name,
         terms=batch.terms,
     )

@@ -19,7 +19,7 @@ Finding                What holds of ``method``
 ``unsettled``          It is ahead of the one method in ``against``, with no verdict
 ``by forfeit``         It is ahead only because results are missing: people's own votes go the other way
 ``one side``           In these rows, its lead cannot be told from a liking for the side that it was on
-``first on``           The details have each criterion's first method. ``method`` is empty if they differ
+``first on``           The details have each criterion's ``first``. ``method`` is empty if they differ
 ``differs``            In these categories a share is not what it is elsewhere. The surest comes first
 ``no difference``      None of these rows is shown to differ so
 =====================  ======================================================================================
@@ -87,7 +87,7 @@ def _over_criteria(standings: list[Claim], found: HeadToHeadFindings) -> Claim:
     strength: Strength = "undecided" if not won else "verdict" if beat_all else "description"
     method = won[0].method if len(winners) == 1 else ""
     doubts = [detail for claim in won for detail in claim.details if detail.finding == "one side"]
-    details = (*(replace(claim, details=()) for claim in won), *doubts[:1])
+    details = (*(replace(claim, finding="first", details=()) for claim in won), *doubts[:1])
     return Claim("first on", "preference", found.pairs, method, strength=strength, details=details)
 
 

@@ -43,7 +43,7 @@ def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
     criteria, methods = len(found.criteria), found.contests.methods
     won: dict[str, list[str]] = {}
     for first in claim.details:
-        if first.finding != "one side":
+        if first.finding == "first":
             won.setdefault(first.method, []).append(first.criterion)
     if not won:
         said = f"No method is shown to be best on any of the {criteria:,} criteria."
@@ -147,9 +147,9 @@ def _detail(claim: Claim) -> str:
         case "lost to":
             return f"{method} lost to {names}."
         case "behind":
-            share = numbers.share(claim.row["share"])
+            others = f", and is behind {numbers.listed(claim.against[1:])} too" if claim.against[1:] else ""
             return (
-                f"{method} is behind {names} in their own meetings, with {share} against {claim.against[0]}."
+                f"{method} won only {numbers.share(claim.row['share'])} against {claim.against[0]}{others}."
             )
         case "untested":
             return f"{method} has no test against {names}."

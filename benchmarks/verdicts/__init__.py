@@ -16,6 +16,7 @@ _POWER = 0.8
 _STEP = 1.06
 _MOST_FALSE = 0.015
 _QUERIES = 1700
+_STUDIES = 2000  # in each search for a size
 # Each pooled design: its HITs a query, and the queries that its studies are drawn from.
 _POOLED = {"the papers' design": (100, 510), "one HIT a query": (1, 850)}
 _NULLS = {
@@ -61,7 +62,7 @@ def _on_the_shoes() -> Iterator[Comparison]:
         )
 
 
-def _votes_needed(world: worlds.World, rng: np.random.Generator, *, by_rank=False, studies=600) -> int:
+def _votes_needed(world: worlds.World, rng: np.random.Generator, *, by_rank=False, studies=_STUDIES) -> int:
     finds = partial(head_to_head.finds_winner, world, head_to_head.listed(world), by_rank=by_rank)
     return round(
         _size_needed(finds, rng, start=400, most=int(_QUERIES * head_to_head.VOTES_A_QUERY), studies=studies)
@@ -72,11 +73,11 @@ def _against_pools(
     name: str, world: worlds.World, *, targets: tuple[int, int], quick: bool
 ) -> Iterator[Comparison]:
     rng = generator(0, name)
-    ours = _votes_needed(world, rng, studies=5 if quick else 600)
+    ours = _votes_needed(world, rng, studies=5 if quick else _STUDIES)
     for (design, (hits_a_query, banked)), target in zip(_POOLED.items(), targets, strict=True):
         banked = 20 if quick else banked
         finds = partial(pooled.finds_winner, pooled.judged(world, banked, hits_a_query, rng))
-        queries = _size_needed(finds, rng, start=60, most=banked, studies=5 if quick else 400)
+        queries = _size_needed(finds, rng, start=60, most=banked, studies=5 if quick else _STUDIES)
         yield lower(
             f"votes for 80% power, {name}, against {design}",
             ours,

@@ -14,10 +14,10 @@ from evalkit_analysis.base.categories import UNKNOWN
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.head_to_head.contests import contests_of
-from evalkit_analysis.ndcg import discounts
 from evalkit_analysis.statistics.clusters import sampled_factors
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from evalkit_analysis.statistics.proportions import proportions
+from evalkit_hits.couplings import by_difference
 
 _BY_QUERY, _BY_WORKER = 0.15, 0.04  # the parts of a vote's variance that are assumed
 _MOST_VOTES = 10_000  # more votes on one pair of methods are taken to add nothing
@@ -94,14 +94,16 @@ def estimated_preference(pilot: Evidence, methods: Sequence[str]) -> Preference:
 
 
 def implied_preference(study: PooledStudy, depth: int, rng: np.random.Generator) -> Preference | None:
-    """Return how a pooled study's crowd would vote between two methods' r-th results, if any differ."""
+    """Return how a pooled study's crowd would vote in a compare study, if the two lists differ at all."""
     shares = []
     for pool in study.pools:
         ours, theirs = np.argsort(-pool.predictors[:, :2].T, kind="stable")[:, :depth]
-        weights = discounts(len(ours)) * (ours != theirs)
-        if weights.any():
+        coupling = by_difference(ours[None, None], theirs[None, None])
+        chances = np.outer((coupling.chance * coupling.asked)[0, 0, : len(ours)], coupling.surplus)
+        one, other = chances.nonzero()
+        if len(weights := chances[one, other]):
             strengths = study.opinion.strengths(pool, 200, rng)
-            margins = study.crowd.margin(strengths[:, ours] - strengths[:, theirs])
+            margins = study.crowd.margin(strengths[:, ours[one]] - strengths[:, theirs[other]])
             shares.append((1 + margins @ weights / weights.sum()) / 2)
     if not shares:
         return None

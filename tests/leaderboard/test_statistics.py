@@ -16,6 +16,7 @@ from evalkit_analysis.head_to_head.leaderboard import rank_methods
 from evalkit_analysis.head_to_head.stopping import decided_pairs
 from evalkit_analysis.results import evaluate, infer
 from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.statistics.intervals import critical_t
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from tests.support.head_to_head import Contest, all_pairs, coded
 from tests.support.simulated_studies import noisy, pair_study
@@ -157,6 +158,14 @@ def test_a_random_walk_looked_at_after_every_hit_crosses_once_in_a_hundred():
     crossed = abs(z) > stats.norm.isf(0.005 * np.vectorize(head_to_head_alpha_spent)(hits / 50))
     assert 0.008 < crossed.any(axis=1).mean() < 0.0125
     assert (abs(z) > stats.norm.isf(0.005)).any(axis=1).mean() > 0.08
+
+
+@pytest.mark.parametrize("plan", [15, 100])
+def test_repeated_intervals_cover_a_random_walk_at_all_looks_together(plan):
+    hits = np.arange(1, 3 * plan + 1)
+    z = np.random.default_rng(0).normal(size=(10_000, len(hits))).cumsum(axis=1) / np.sqrt(hits)
+    critical = [critical_t(np.inf, head_to_head_alpha_spent(size)) for size in hits / plan]
+    assert 0.035 < (abs(z) > critical).any(axis=1).mean() < 0.053
 
 
 def test_the_pairs_that_stop_are_those_that_the_analysis_decides():

@@ -50,7 +50,7 @@ class DisplayFacts:
 
 @dataclass(frozen=True)
 class RoundFacts:
-    """One of the studies whose votes are joined. The last three fields are as in `StudyFacts`."""
+    """One of the studies whose votes are joined. All fields but ``methods`` are as in `StudyFacts`."""
 
     name: str
     methods: tuple[str, ...]
@@ -58,6 +58,8 @@ class RoundFacts:
     pool_from: tuple[str, ...]
     adaptive: bool
     planned_hits: int
+    legacy: bool = True
+    stops_early: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,8 @@ class StudyFacts:
     """The SHA-256 of each image's original file."""
     fingerprint: str = ""
     """Tells a real study from every other, so that its database knows its bundles."""
-    by_rank: bool = True
-    """Whether a compare study, in any round, set each result against the other method's of the same rank."""
+    legacy: bool = True
+    """Whether 0.2.0 or earlier launched it. It then set each result against the other's of the same rank."""
     stops_early: bool | None = None
     """Whether a pair of methods was asked about only until it had a verdict. None where that is not known."""
     groups_at_launch: int = 0

@@ -17,7 +17,7 @@ def join_rounds(earlier: Evidence, latest: Evidence) -> Evidence:
     round's queries, rankings and pictures already.
     """
     assert earlier.study and latest.study
-    rounds = earlier.study.rounds or (_round_facts(earlier, earlier.study, known=set()),)
+    rounds = every_round(earlier)
     known = {method for each in rounds for method in each.methods}
     rounds = (*rounds, _round_facts(latest, latest.study, known))
 
@@ -35,7 +35,7 @@ def join_rounds(earlier: Evidence, latest: Evidence) -> Evidence:
         rounds=rounds,
         simulated=earlier.study.simulated or latest.study.simulated,
         adaptive=rounds[0].adaptive,
-        by_rank=earlier.study.by_rank or latest.study.by_rank,
+        exclusion_rules=tuple(dict.fromkeys((*earlier.study.exclusion_rules, *latest.study.exclusion_rules))),
         recruiters=tuple(dict.fromkeys((*earlier.study.recruiters, *latest.study.recruiters))),
         flow=dict(flow),
         pairs_per_hit=max(earlier.study.pairs_per_hit, latest.study.pairs_per_hit),
@@ -50,6 +50,18 @@ def join_rounds(earlier: Evidence, latest: Evidence) -> Evidence:
         text_truth=earlier.text_truth,
         study=study,
     )
+
+
+def every_round(evidence: Evidence) -> tuple[RoundFacts, ...]:
+    """Return a follow-up's rounds, any other study as one round, and nothing for loose votes."""
+    if evidence.study is None:
+        return ()
+    return evidence.study.rounds or (_round_facts(evidence, evidence.study, known=set()),)
+
+
+def legacy_methods(evidence: Evidence) -> set[str]:
+    """Name the methods that were brought in by a `StudyFacts.legacy` round."""
+    return {method for each in every_round(evidence) if each.legacy for method in each.methods}
 
 
 def one_round(evidence: Evidence, number: int) -> Evidence:
@@ -81,6 +93,8 @@ def _round_facts(evidence: Evidence, study: StudyFacts, known: set[str]) -> Roun
         pool_from=study.pool_from,
         adaptive=study.adaptive,
         planned_hits=study.planned_hits,
+        legacy=study.legacy,
+        stops_early=study.stops_early,
     )
 
 

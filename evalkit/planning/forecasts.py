@@ -201,11 +201,11 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
     written = len(design.queries), request.prepared.workers
     queries = request.query_counts(_HEAD_TO_HEAD_QUERIES)
     workers = {written[1], *(count * (len(design.methods) - 1) for count in (*_WORKERS, 200))}
-    capacity, minutes = task.matchups.capacity(set(asked)), task.minutes(terms)
+    capacity, minutes = task.most_pairs, task.minutes(terms)
     power, sizes = [], []
     for done, count in enumerate(queries, 1):
         scale = count / written[0]
-        most = min(request.prepared.study.pairs, int(capacity * scale))
+        most = min(design.procedure.pairs, int(capacity * scale))
         pairs = task.pairs_in("") if scale == 1 else max(most, 1)
         longer = (pairs - task.pairs_in("")) * (terms.seconds_per_pair or task.seconds_per_pair) / 60
         for hits in (*workers, ENDLESS):

@@ -1,6 +1,6 @@
 """Turn a study's settings and files into the design that `launch` freezes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -67,7 +67,7 @@ def build(
     *,
     cache: Path,
     earlier: Earlier | None = None,
-    legacy: bool = False,
+    legacy: Collection[str] = (),
     progress: Progress = silent,
 ) -> Draft:
     """Draw a study's pools and resize its images, collecting problems instead of stopping at the first."""
@@ -138,17 +138,14 @@ def _draw(
             draft.text_truth += [(query.name, *row) for row in kept]
     if not queries:
         raise EvalkitError("the study has no queries. Add some.")
-    design = Design(
+    return Design(
         procedure=procedure,
         queries=tuple(queries),
         methods=tuple(ranked.scores),
         pool_from=task.pool_from(ranked, procedure),
         earlier=follow_up.rounds(queries) if follow_up else None,
+        fit_to_queries="pairs" not in study.model_fields_set,
     )
-    if "pairs" in study.model_fields_set:
-        return design
-    fitted = procedure.model_copy(update={"pairs": task_of(design).fitting_pairs()})
-    return design.model_copy(update={"procedure": fitted})
 
 
 def _kept(

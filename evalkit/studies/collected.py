@@ -127,7 +127,7 @@ def _facts(store: Store, study: Launched, *, simulated: bool) -> StudyFacts:
         seed=design.procedure.seed,
         pairs_per_hit=max(map(task.pairs_in, task.blocks)),
         planned_hits=progress.batches[0].quoted_places,
-        by_rank=design.by_rank,
+        legacy=design.legacy,
         stops_early=task.can_stop_early and design.procedure.stop_early,
         recruiters=tuple(recruiters),
         flow={

@@ -55,6 +55,8 @@ class FollowUp:
                     f"{name}: {facts.name} had {was[name]!r}, and votes on a different question cannot be "
                     f"joined. Remove {name} to ask the same, or remove extends to start afresh."
                 )
+        if was.get("pairs") == study.pairs:
+            del was["pairs"]  # a default stays one
         if "pool" in was:
             was["pool"] = PoolSettings(**was["pool"] | {"method": None})
         if self._pools:

@@ -21,9 +21,10 @@ from evalkit_hits.store.rounds import EARLIER
 
 if TYPE_CHECKING:
     from evalkit.studies.building import Draft
+    from evalkit.studies.earlier import Earlier
     from evalkit_analysis.groups import Groups
 
-_NEW_DEFAULTS = ("cant_tell", "quality.max_one_side")  # since designs of version 3
+_NEW_DEFAULTS = ("cant_tell", "quality.max_one_side")  # a legacy design keeps its own
 
 
 @dataclass(frozen=True)
@@ -95,15 +96,19 @@ def draft_of(project: Project, name: str, study: Study, progress: Progress = sil
         except EvalkitError as error:
             return Draft(problems=[str(error)])
     cache = project.home / "features" / f"{name}.npz"
-    legacy = bool(study.models) and _has_legacy_embeddings(project, name)
+    legacy = _legacy_models(project, name, earlier) if study.models else ()
     return build(study, cache=cache, earlier=earlier, legacy=legacy, progress=progress)
 
 
-def _has_legacy_embeddings(project: Project, name: str) -> bool:
-    """Say whether a study was launched before each model gave its own embedding."""
+def _legacy_models(project: Project, name: str, earlier: "Earlier | None") -> set[str]:
+    """Name the methods that were launched before each model gave its own embedding, and so keep theirs."""
+    from evalkit_analysis.rounds import legacy_methods
+
     with project.store() as store:
         launched = studies.find_study(store, name)
-        return launched is not None and launched.design.version < 3
+    if launched and launched.design.legacy:
+        return set(launched.design.methods)
+    return legacy_methods(earlier.evidence) if earlier else set()
 
 
 def prepare(project: Project, store: Store, name: str, *, progress: Progress = silent) -> Prepared:
@@ -137,7 +142,7 @@ def edited_settings(store: Store, launched: Launched, study: Study) -> list[str]
     """Say which frozen settings differ now. Reads no file of the study."""
     now, frozen = dict(_settings(study)), studies.document(store, launched.id, "settings")
     unused = {key for keys, _ in launched.task.unused_settings for key in keys} - study.model_fields_set
-    if launched.design.version < 3:
+    if launched.design.legacy:
         unused |= {key for key in _NEW_DEFAULTS if not is_given(study, key)}
     unused.add("queries")  # a table may be added for its labels, so it counts by its effects alone
     return [

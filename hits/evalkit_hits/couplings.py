@@ -29,8 +29,8 @@ class Coupling(NamedTuple):
         The rank that it shows of each list. The second may be `ANY`.
     surplus
         (pairs, queries, ranks): the distribution of a second rank that is `ANY`.
-    span
-        (pairs,): in every query, the asked outcomes lie within so much of the cumulative chance.
+    reach
+        (pairs, queries): the asked outcomes lie within so much of the cumulative chance.
     """
 
     chance: Floats
@@ -38,7 +38,7 @@ class Coupling(NamedTuple):
     first: Indices
     second: Indices
     surplus: Floats
-    span: Floats
+    reach: Floats
 
 
 def by_difference(first: Indices, second: Indices) -> Coupling:
@@ -63,7 +63,7 @@ def by_difference(first: Indices, second: Indices) -> Coupling:
         first=np.concatenate([ranks, ranks], axis=-1),
         second=np.concatenate([np.full_like(ranks, ANY), rank_in_second], axis=-1),
         surplus=_normalised(np.maximum(other_weights - in_first, 0)),
-        span=(surplus * asked).sum(axis=-1).max(axis=-1),
+        reach=(surplus * asked).sum(axis=-1),
     )
 
 
@@ -76,7 +76,7 @@ def by_rank(first: Indices, second: Indices) -> Coupling:
         first=ranks,
         second=ranks,
         surplus=np.ones((*first.shape[:-1], 1)),
-        span=np.ones(len(first)),
+        reach=np.ones(first.shape[:-1]),
     )
 
 

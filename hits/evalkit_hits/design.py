@@ -91,12 +91,14 @@ class Design(Settings):
     pool_from: tuple[str, ...] = ()
     practice: tuple[PracticePair, ...] = ()
     earlier: EarlierRounds | None = None
+    fit_to_queries: bool = False
+    """Whether `pairs` was not set, so that a head-to-head HIT is no longer than its queries call for."""
     version: int = 3
-    """A design keeps the rules that it was launched with: 1 has weaker checks, and 2 deals by rank."""
+    """A design keeps the rules that it was launched with. Version 1 has weaker checks, and is `legacy`."""
 
     @property
-    def by_rank(self) -> bool:
-        """Whether it was launched to set each result against the other method's of the same rank."""
+    def legacy(self) -> bool:
+        """Whether 0.2.0 or earlier launched it: it deals by rank, and has that release's defaults."""
         return self.version < 3
 
     @cached_property

@@ -63,19 +63,20 @@ class Matchups:
         self._seed = seed
         self.pairs = [pair for pair in combinations(range(len(results)), 2) if not set(pair) <= set(met)]
         self._coupling = coupling = couple(*results[np.array(self.pairs, np.intp).reshape(-1, 2).T])
-        self._cumulative = coupling.chance.cumsum(axis=2), coupling.surplus.cumsum(axis=2)
+        self._outcomes, self._seconds = coupling.chance.cumsum(axis=2), coupling.surplus.cumsum(axis=2)
         # A pair's queries start evenly spread, so that even one round has the outcomes in proportion.
         rng, queries = generator(seed, "ranks"), results.shape[1]
-        self._starts = [
-            np.array([(rng.permutation(queries) + rng.random()) / queries for _ in self.pairs])
-            for _ in self._cumulative
-        ]
+        self._starts = np.array(
+            [[(rng.permutation(queries) + rng.random()) / queries for _ in self.pairs] for _ in range(3)]
+        )
         asked = coupling.chance * coupling.asked
-        self._asked_a_round = asked / np.where(coupling.span > 0, coupling.span, 1)[:, None, None]
+        self._asked_a_round = asked / _greatest(coupling.reach)[..., None]
         self.asked_share = dict(zip(self.pairs, asked.sum(2).mean(1), strict=True))
         """For each pair of methods, the share of its draws that need a vote."""
         self.votes_a_round = dict(zip(self.pairs, self._asked_a_round.sum((1, 2)), strict=True))
         """For each pair, the votes that it gets of a round that is dealt."""
+        self.differences = asked.sum(2)
+        """(pairs, queries): the chance that a draw needs a vote."""
         self.differing = dict(zip(self.pairs, asked.any(2).sum(1).tolist(), strict=True))
         """For each pair, the number of queries in which there is anything to ask."""
 
@@ -130,49 +131,64 @@ class Matchups:
         }
         most = max(draws.values(), default=0)
         wanted = np.array([draws.get(pair, most) for pair in self.pairs])
-        queries = self._coupling.chance.shape[1]
+        everything = np.ones_like(self._coupling.reach)
+        queries = everything.shape[1]
         found = [np.zeros((0, len(Matchup._fields)), np.intp)]
         for number in range(math.ceil(most / queries)):
-            pair, asked, matchups = self._round(number, np.ones(len(self.pairs)))
+            pair, asked, matchups = self._round(number, everything)
             before = number * queries + np.arange(len(pair)) // len(self.pairs)
             found.append(matchups[(before < wanted[pair]) & ~asked])
         return np.concatenate(found)
 
     def _asked_draws(self, pairs: Collection[tuple[int, int]], dealt: Counter[Matchup]) -> Iterator[Matchup]:
-        """Yield the draws of some pairs that need a vote, other than those already ``dealt``.
-
-        Only the `Coupling.span` is drawn from, so that two close relatives get as many votes as strangers.
-        """
+        """Yield the draws of some pairs that need a vote, other than those already ``dealt``."""
         wanted = np.array([pair in pairs for pair in self.pairs])
         for number in count():
-            pair, asked, matchups = self._round(number, self._coupling.span)
+            pair, asked, matchups = self._round(number, self._coupling.reach)
             for matchup in map(Matchup._make, matchups[wanted[pair] & asked].tolist()):
                 if dealt[matchup]:
                     dealt[matchup] -= 1
                 else:
                     yield matchup
 
-    def _round(self, number: int, span: Floats) -> tuple[Indices, Mask, Indices]:
-        """Return for each draw of a round its pair, whether it is asked, and its `Matchup`.
+    def _round(self, number: int, reach: Floats) -> tuple[Indices, Mask, Indices]:
+        """Return for each step of a round its pair, whether it is asked, and its `Matchup`.
 
         The pairs take turns, each going through the queries from a starting point of its own. Two rounds
         share an order, so that the second can mirror the sides of the first.
+
+        A query is drawn from within its ``reach``, at a rate in proportion to that. The greatest of each pair
+        is drawn every round, so that close relatives are not starved of votes. A query's draws are spread
+        evenly over the rounds and over each list (systematic sampling), which makes a few of them go further.
         """
-        pairs, queries = self._starts[0].shape
+        pairs, queries = reach.shape
         rng = generator(self._seed, "round", number // 2)
         step, turn = np.divmod(np.arange(queries * pairs), pairs)
         pair = rng.permutation(pairs)[turn]
         query = rng.permutation(queries)[(step + turn * max(pairs, queries) // pairs) % queries]
 
-        def draw(which: int, stride: float, scale: Floats | float) -> Indices:
-            point = (self._starts[which][pair, query] + number * stride) % 1 * scale
-            return np.asarray((self._cumulative[which][pair, query] > point[:, None]).argmax(axis=1))
+        first_start, second_start, phase = self._starts[:, pair, query]
+        rate = (reach / _greatest(reach))[pair, query]
+        earlier_draws = np.floor(phase + number * rate)
+        due = np.floor(phase + (number + 1) * rate) > earlier_draws
+        point = (first_start + earlier_draws * _GOLDEN) % 1 * reach[pair, query]
+        outcome = pair, query, _falls_in(self._outcomes[pair, query], point)
+        any_rank = _falls_in(self._seconds[pair, query], (second_start + earlier_draws * _SILVER) % 1)
 
-        coupling, outcome = self._coupling, (pair, query, draw(0, _GOLDEN, span[pair]))
-        first, second = coupling.first[outcome], coupling.second[outcome]
-        second = np.where(second == ANY, draw(1, _SILVER, 1), second)
+        first, second = self._coupling.first[outcome], self._coupling.second[outcome]
+        second = np.where(second == ANY, any_rank, second)
         matchups = np.column_stack([query, np.array(self.pairs)[pair], first, second - first])
-        return pair, coupling.asked[outcome], matchups
+        return pair, due & self._coupling.asked[outcome], matchups
+
+
+def _greatest(reach: Floats) -> Floats:
+    """Return each pair's greatest reach as a column, or 1 where it has none."""
+    greatest = reach.max(axis=1, keepdims=True)
+    return np.where(greatest > 0, greatest, 1)
+
+
+def _falls_in(cumulative: Floats, points: Floats) -> Indices:
+    return np.asarray((cumulative > points[:, None]).argmax(axis=1))
 
 
 class _Sides:

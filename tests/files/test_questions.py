@@ -42,6 +42,7 @@ def offered(sentence):
         ("Model A", "Model B", "Model A", "Model B"),
         ("a", "b", "A", "B"),
         ("1", "2", "1.0", "2.0"),
+        ("method_A", "method_B", "A", "B"),
     ],
 )
 def test_names_or_sides_is_a_question_with_an_option_for_each(read, one, two, first, second):

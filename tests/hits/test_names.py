@@ -9,7 +9,7 @@ from evalkit_hits.design import PracticePair
 from evalkit_hits.progress import working
 from evalkit_hits.progress.vote_table import vote_table
 from evalkit_hits.quality import practice_side
-from evalkit_hits.recruiters.names import new_id
+from evalkit_hits.recruiters.names import folded, new_id
 from evalkit_hits.settings import Terms
 from evalkit_hits.store import batches, reading
 from evalkit_hits.store.answers import earlier_work
@@ -50,13 +50,12 @@ def test_seven_entries_of_a_name_are_one_worker_and_close_no_study(tmp_path):
 
 def test_case_and_spacing_do_not_matter_in_any_script(database):
     spellings = [
-        ("Ann Lee", " ann   LEE", "AnnLee"),
+        ("Ann Lee", " ann   LEE", "AnnLee", "Ann-Lee"),
         ("Élodie", "éLODIE", "E\u0301lodie"),
         ("Οδυσσέας", "ΟΔΥΣΣΈΑΣ"),
         ("Strauß", "STRAUSS"),
         ("李 明", "李明"),
         ("Ann",),
-        ("Ann-Lee",),
     ]
     with Store(database) as store:
         open_study(store, workers=20, pairs=2)
@@ -127,3 +126,8 @@ def test_an_id_is_forgotten_alone_and_a_name_with_all_its_entries(tmp_path, capl
     with load_project(file).store() as store:
         left = [each.visitor.worker[:-13] for each in reading.list_assignments(store, 1)]
     assert left == ["Ann", "", "", ""]
+
+
+def test_apostrophes_and_hyphens_part_no_names_but_part_numbers():
+    assert folded("Ann-Marie O'Neil.") == folded("ann marie o’neil")
+    assert folded("p1-12") != folded("p11-2")

@@ -7,6 +7,7 @@ from PIL import Image
 
 import evalkit
 from evalkit.studies.project import load_project
+from evalkit_analysis.report.head_to_head.methods import methods_paragraph
 from evalkit_hits.store import batches, studies
 from tests.support.planted_site import run_on_the_site, write_greys
 from tests.support.workers import complete, take
@@ -54,11 +55,23 @@ def test_the_answer_leads_with_how_much_differs_and_who_was_chosen_there(tmp_pat
     )
 
 
+def test_small_gains_everywhere_do_not_hide_a_rare_disaster(tmp_path):
+    swapped = [*GOOD[:4], GOOD[5], GOOD[4], *GOOD[6:]]
+    lists = on_queries({"risky": GOOD, "safe": swapped}, 60) | {"odd": {"risky": range(10), "safe": GOOD}}
+    (checked,) = evalkit.check(file=write_greys(tmp_path, lists))
+    assert any("The query odd holds 71% of all that differs" in note for note in checked.notes)
+    assert checked.hits == 19
+    results = run_on_the_site(tmp_path, np.random.default_rng(0), sharpness=3)
+    assert ("risky", "safe") not in verdicts(results) and results.summary.methods[0] == "safe"
+
+
 def test_a_shorter_list_that_people_prefer_wins(tmp_path):
     folder = write_greys(tmp_path, on_queries({"long": range(10, 0, -1), "short": range(20, 15, -1)}, 100))
     results = run_on_the_site(folder, np.random.default_rng(0), sharpness=0.04)
     assert verdicts(results) == {("short", "long")}
     assert not results.evidence.votes["automatic"].any()
+    assert "compared only on their top 5, because short listed no more" in str(results.summary)
+    assert "the maximal coupling of two methods' top 5," in methods_paragraph(results)
 
 
 def test_a_win_by_missing_results_is_called_that_first(tmp_path):
@@ -67,6 +80,7 @@ def test_a_win_by_missing_results_is_called_that_first(tmp_path):
     assert verdicts(results) == {("whole", "patchy")}
     assert results.summary.answer.claim.startswith("People chose patchy over whole in ")
     assert "people prefer" not in " ".join(results.conclusions).lower()
+    assert "With missing results as losses, whole beats patchy." in str(results.summary)
 
 
 @pytest.mark.parametrize("names", ["abc", "cab", "bca", "cba"])

@@ -183,4 +183,5 @@ def test_the_headline_claims_no_win_that_was_not_tested_and_hides_none_behind_a_
         for rows, baseline in ((votes, None), (votes, "m2"), (without_m2, None))
     ]
     assert said[0] == "People prefer m0 to every other method on each of the 2 criteria."
-    assert said[1:] == ["People rank m0 first on each of the 2 criteria."] * 2
+    assert said[1] == "People rank m0 first on each of the 2 criteria."
+    assert said[2] == "People prefer m0 to every other method on 1 of the 2 criteria: x."

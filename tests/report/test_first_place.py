@@ -79,6 +79,22 @@ def test_a_side_bias_on_uneven_sides_is_told_from_a_real_lead():
     assert real.summary.answer.claim == "People prefer A to B."
 
 
+def test_many_ties_or_few_votes_do_not_hide_that_the_sides_were_never_swapped():
+    tied = meetings({("A", "B"): 0.5}, 1000, on_left=1).assign(
+        winner=np.repeat(["left", "right", "tie"], [100, 50, 850])
+    )
+    few = meetings({("A", other): 1 for other in "BCDEFGHIJKLM"}, 9, on_left=1)
+    for votes in tied, few:
+        assert "unless people only favoured a side" in analysed(votes).summary.answer.claim
+
+
+def test_no_method_is_first_on_a_criterion_on_which_it_never_met_some():
+    whole = meetings({("A", "B"): 0.8, ("A", "C"): 0.8}).assign(criterion="sharp")
+    summary = analysed(pd.concat([whole, meetings({("A", "B"): 0.8}).assign(criterion="real")])).summary
+    assert summary.answer.claim == "People prefer A to every other method on 1 of the 2 criteria: sharp."
+    assert summary.also[1].figures.endswith("A has no test against C.")
+
+
 def test_sides_are_balanced_if_each_pair_of_methods_is():
     votes = meetings({("A", "B"): 0.5}).assign(winner=np.where(np.arange(400) % 10 < 7, "left", "right"))
     assert "Sides were balanced" in audit_sentences.side_bias(analysed(votes).audit)

@@ -64,7 +64,7 @@ def test_a_query_shows_its_target_and_its_words(tmp_path, task, name, queries, s
 def test_ties_and_losses_cost_no_vote_and_survive_an_export(tmp_path):
     lists = {f"q{n}": ["abc", "ad" if n < 20 else ""] for n in range(22)}
     folder = write(tmp_path, lists, workers=10, stop_early=False)
-    assert any("compare only the top 2" in note for note in evalkit.check(file=folder)[0].notes)
+    assert any("compared only on their top 2" in note for note in evalkit.check(file=folder)[0].notes)
     evalkit.simulate("s", file=folder, careless=0)
     bundle = evalkit.export("s", file=folder, out=tmp_path / "bundle", simulated=True)
     for evidence in load_evidence("s", file=folder)[0], read_bundle(bundle)[0]:
@@ -123,7 +123,7 @@ def test_two_methods_that_never_differ_are_named_and_get_no_forecast(tmp_path):
     evalkit.simulate("s", file=folder, perceive=lambda _, __, items: 2.0 * np.isin(items, ["a", "b"]))
     results = evalkit.analyze("s", file=folder)
     assert results.tables["preference"]["more_queries"][0] == 0
-    assert "m1 and m0 gave the same results, so no votes can part them." in str(results.summary)
+    assert "m1 and m0 showed the same results, so no votes can part them." in str(results.summary)
 
 
 @pytest.mark.slow
@@ -137,3 +137,19 @@ def test_a_simulated_crowd_has_an_order_of_methods_that_the_analysis_finds(tmp_p
 def test_topic_numbers_with_no_words_are_not_shown_as_descriptions(tmp_path):
     with pytest.raises(evalkit.EvalkitError, match="301, 302 name no image"):
         evalkit.launch("s", file=write(tmp_path, {"301": ["a", "b"], "302": ["c", "d"]}))
+
+
+def test_a_follow_up_with_more_queries_is_not_held_to_the_pilots_short_hits(tmp_path):
+    folder = write(tmp_path, {f"q{n}": ["ab", "cd"] for n in range(5)})
+    evalkit.simulate("s", file=folder)
+    rows = [
+        (f"q{n}", f"m{m}", item, rank)
+        for n in range(60)
+        for m, items in enumerate(["ab", "cd", "ef"])
+        for rank, item in enumerate(items, 1)
+    ]
+    pd.DataFrame(rows, columns=["query", "method", "item", "rank"]).to_csv(folder / "more.csv", index=False)
+    (folder / "q.csv").write_text("query,text\n" + "".join(f"q{n},q{n}\n" for n in range(60)))
+    with (folder / "experiments.yaml").open("a") as file:
+        file.write("  t: {extends: s, images: images, rankings: more.csv, queries: q.csv}\n")
+    assert [(each.hits, each.votes) for each in evalkit.check(file=folder)] == [(15, 75), (36, 1800)]

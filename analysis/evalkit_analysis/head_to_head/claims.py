@@ -57,7 +57,7 @@ def _answer_on(found: HeadToHeadFindings, criterion: str) -> Answer:
         of_criterion(table, criterion)
         for table in (found.board.leaderboard, found.pairs, found.board.win_matrix)
     )
-    tournament = Tournament(leaderboard, pairs, matrix)
+    tournament = Tournament(leaderboard, pairs, matrix, tuple(found.contests.methods))
     main, also = tournament.first_place(), []
     if found.board.few_queries:
         also.append(replace(tournament, these=True).first_place())
@@ -81,9 +81,14 @@ def _by_forfeit(pairs: pd.DataFrame) -> Iterator[Claim]:
 
 def _over_criteria(standings: list[Claim], found: HeadToHeadFindings) -> Claim:
     """Say which method is first on which criteria, and whether it beat all the others on each."""
-    won = [claim for claim in standings if claim.strength == "verdict" or claim.finding == "ranks first"]
-    winners, rivals = {claim.method for claim in won}, len(found.contests.methods) - 1
-    beat_all = all(claim.strength == "verdict" and len(claim.against) == rivals for claim in won)
+    methods = len(found.contests.methods)
+    won = [
+        claim
+        for claim in standings
+        if (claim.strength == "verdict" and len(claim.against) == methods - 1)
+        or (claim.finding == "ranks first" and len(claim.rows) == methods)
+    ]
+    winners, beat_all = {claim.method for claim in won}, all(claim.strength == "verdict" for claim in won)
     strength: Strength = "undecided" if not won else "verdict" if beat_all else "description"
     method = won[0].method if len(winners) == 1 else ""
     doubts = [detail for claim in won for detail in claim.details if detail.finding == "one side"]

@@ -24,6 +24,8 @@ from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from evalkit_analysis.statistics.verdicts import NO_VOTES
 
+_LIST = ["query", "method"]
+
 
 class HeadToHeadFindings(Findings):
     """What votes between methods say of the methods."""
@@ -67,6 +69,17 @@ class HeadToHeadFindings(Findings):
     def _broken_down(self) -> Categories:
         return self.known_categories if len(self.known_categories) <= MOST_CATEGORIES else {}
 
+    @cached_property
+    def lists(self) -> pd.DataFrame | None:
+        """What a compare study of rankings drew from: the head of each, with a ``rank`` from 0."""
+        rankings = self.evidence.rankings
+        if self.study.task != "compare" or rankings is None or not rankings.duplicated(_LIST).any():
+            return None
+        lists = rankings.sort_values("score", ascending=False, kind="stable")
+        lists = lists.assign(rank=lists.groupby(_LIST).cumcount())
+        depth: int = self.study.procedure.get("list_length", 10)
+        return lists[lists["rank"] < depth]
+
     @property
     def criteria(self) -> list[str]:
         """The criteria in order. Without any, there is one with the empty name."""
@@ -81,3 +94,8 @@ class HeadToHeadFindings(Findings):
 def as_hypothesis(preference: pd.DataFrame) -> pd.DataFrame:
     """Add the columns by which the files that both analyses write name a test and its effect."""
     return preference.assign(hypothesis="H1", effect=preference["share"])
+
+
+def list_lengths(lists: pd.DataFrame) -> pd.DataFrame:
+    """Count the results in `HeadToHeadFindings.lists`, a row a query and a column a method. None is NaN."""
+    return lists.pivot_table("rank", "query", "method", "count")

@@ -35,6 +35,8 @@ class Tournament:
     leaderboard: pd.DataFrame
     pairs: pd.DataFrame
     win_matrix: pd.DataFrame
+    entrants: tuple[str, ...]
+    """The methods of all criteria."""
     these: bool = False
 
     @cached_property
@@ -104,8 +106,9 @@ class Tournament:
             yield Claim("outscored", "leaderboard", connected(self.leaderboard), winner, self.methods[:1])
 
     def _untested(self, leader: str, own: pd.DataFrame) -> list[Claim]:
-        rows = self.leaderboard[~self.leaderboard["method"].isin([leader, *_opponents(own, leader)])]
-        return [Claim("untested", "leaderboard", rows, leader, tuple(rows["method"]))] if len(rows) else []
+        tested = {leader, *_opponents(own, leader)}
+        names = tuple(name for name in self.entrants if name not in tested)
+        return [Claim("untested", "leaderboard", self.leaderboard, leader, names)] if names else []
 
     def _in_brief(self, claim: Claim, own: pd.DataFrame) -> Iterator[Claim]:
         """Give the leader's win share or, since ties of identical results draw that to half, a meeting."""

@@ -6,16 +6,18 @@ from evalkit_analysis.base.arrays import Floats, Mask
 from evalkit_analysis.head_to_head.contests import Contests
 
 _LOPSIDED, _LEADS = 3, 2  # in standard errors
+_NEVER_SWAPPED = 8  # chance puts a method on one side so many times in under 1% of pairs
 
 
 def first_on_left(contests: Contests) -> tuple[Floats, Mask]:
     """Return for each pair its first method's share of the left side, and whether that confounds its lead.
 
-    It does where the sides are more uneven than chance would make them, and the lead is no longer clear once
-    both sides count alike. These are screening rules, so they take the votes as independent.
+    It does where the sides were never swapped; or where they are more uneven than chance would make them,
+    and the lead is no longer clear once both count alike. Ties are left out. These are screening rules, so
+    they take the votes as independent.
     """
     assert contests.on_left is not None
-    cast, size = ~contests.automatic, len(contests.pairs.first)
+    cast, size = ~contests.automatic & (contests.won != 0.5), len(contests.pairs.first)
     cell = 2 * contests.pair[cast] + contests.on_left[cast]
     votes = np.bincount(cell, minlength=2 * size).reshape(size, 2)
     net_wins = np.bincount(cell, 2 * contests.won[cast] - 1, 2 * size).reshape(size, 2)
@@ -26,4 +28,5 @@ def first_on_left(contests: Contests) -> tuple[Floats, Mask]:
     balanced_z = (net_wins / each_side).sum(axis=1) / np.sqrt((1 / each_side).sum(axis=1))
     lopsided = abs(left - right) > _LOPSIDED * np.sqrt(total)
     vanishes = (abs(lead) >= _LEADS * np.sqrt(total)) & (balanced_z * np.sign(lead) < _LEADS)
-    return np.where(left + right > 0, left / total, 0.5), lopsided & vanishes
+    never_swapped = (left * right == 0) & (total >= _NEVER_SWAPPED)
+    return np.where(left + right > 0, left / total, 0.5), never_swapped | (lopsided & vanishes)

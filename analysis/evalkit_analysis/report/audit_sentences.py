@@ -38,6 +38,10 @@ def side_bias(audit: Audit) -> str:
     bias = audit.side_bias.iloc[0]
     if bias["p"] > ONE_STAR:
         reading = "That is no significant side bias."
+    elif share == 1:
+        reading = (
+            "If the file just lists the winner there, say so with --column winner=NAME --column loser=NAME."
+        )
     elif bias["imbalance"] <= _BALANCED:
         reading = "Sides were balanced, so this side bias favours nobody, but it blurs real differences."
     elif bias["imbalance"] > _ONE_WAY_ROUND:

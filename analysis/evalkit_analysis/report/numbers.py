@@ -66,9 +66,9 @@ def interval(low: float, high: float, show: Format) -> str:
 
 
 def share_interval(low: float, high: float) -> str:
-    """Write an interval of shares, with the places to show that it leaves out one half."""
+    """Write an interval of shares, with the places to show its width, and that it leaves out one half."""
     gap = max(low - 0.5, 0.5 - high, 0)
-    places = _places(100 * gap, 1)
+    places = max(_places(100 * gap, 1), _places(50 * (high - low), 1))
     return f"{low:.{places}%} to {high:.{places}%}"
 
 

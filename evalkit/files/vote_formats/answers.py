@@ -100,8 +100,11 @@ def decode(
         item.lower(): item for side in ("left", "right") for item in coded(votes[side])[1]
     }
 
+    # A stands for Model A, where there are so few items that answers might be their names.
+    spellings = {re.split("[ _-]", name)[-1]: item for name, item in items.items() if len(items) < 4} | items
+
     def as_item(answer: str) -> str:
-        return items.get(answer.lower()) or items.get(_plain(answer), answer)
+        return spellings.get(answer.lower()) or spellings.get(_plain(answer), answer)
 
     answers = votes["winner"]
     respelt = converted(answers, lambda values: values.map(as_item))

@@ -1,7 +1,7 @@
 """Rank a study's candidates from whatever it names. Each source is a module that yields `RankedQuery`."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -29,12 +29,12 @@ def ranked_queries(
     cache: Path,
     progress: Progress,
     notes: list[str],
-    legacy: bool = False,
+    legacy: Collection[str] = (),
 ) -> Iterator[RankedQuery]:
     """Yield a study's queries, importing only the source that it needs.
 
     Features that evalkit has to compute are kept in ``cache`` or beside it. What is left out is named in
-    ``notes``. ``legacy`` is passed to `evalkit.embedding.embed`.
+    ``notes``. The methods in ``legacy`` keep the embedding that `evalkit.embedding.embed` so names.
     """
 
     if study.outputs:
@@ -58,7 +58,7 @@ def ranked_queries(
 
 
 def _features(
-    study: Study, cache: Path, progress: Progress, notes: list[str], legacy: bool
+    study: Study, cache: Path, progress: Progress, notes: list[str], legacy: Collection[str]
 ) -> dict[str, Path]:
     """Return each method's features file, embedding the images if the study brings none."""
     if isinstance(study.features, tuple) and len(study.features) == 1 and not study.extends:
@@ -67,15 +67,15 @@ def _features(
         return named(study.features, "features", lambda path: path.stem)
     from evalkit.embedding import embed
 
-    def embedded(model: str | Path | None, out: Path) -> Path:
-        broken = embed(study.collection, out, model=model, legacy=legacy, progress=progress).broken
+    def embedded(method: str, model: str | Path | None, out: Path) -> Path:
+        broken = embed(study.collection, out, model=model, legacy=method in legacy, progress=progress).broken
         notes.extend(note for problem in broken.values() if (note := f"Left out {problem}") not in notes)
         return out
 
     if not study.models:
-        return {COSINE: embedded(None, cache)}
+        return {COSINE: embedded(COSINE, None, cache)}
     return {
-        method: embedded(model, cache.with_stem(f"{cache.stem} {_short_digest(method)}"))
+        method: embedded(method, model, cache.with_stem(f"{cache.stem} {_short_digest(method)}"))
         for method, model in named(study.models, "models", lambda model: Path(model).name).items()
     }
 

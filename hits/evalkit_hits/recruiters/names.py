@@ -4,6 +4,7 @@ import re
 import secrets
 
 _ID = re.compile(r"(.+)-[0-9a-f]{12}")
+_SPELLING = re.compile(r"\s|(?<!\d)[-.'’]|[-.'’](?!\d)")  # but 1-12 is not 11-2
 
 
 def new_id(name: str) -> str:
@@ -18,5 +19,5 @@ def name_in(worker: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Return a name without its letter case and spacing, which do not tell people apart."""
-    return "".join(name.casefold().split())
+    """Return a name without its letter case, spacing and punctuation, which do not tell people apart."""
+    return _SPELLING.sub("", name.casefold())

@@ -121,7 +121,7 @@ identities = Table(
     Column("recruiter", Text, nullable=False),
     Column("worker", Text, nullable=False),
     Column("submission", Text, nullable=False),
-    Column("person", Text),  # of one who entered a name: that name, without its case and spacing
+    Column("person", Text),  # of one who entered a name: that name, folded
     Index(None, "worker"),
     Index(None, "person"),
 )

@@ -102,10 +102,6 @@ class Task(ABC):
     def pairs_in(self, block: str) -> int:
         """Count the pairs of one HIT that are analysed."""
 
-    def fitting_pairs(self) -> int:
-        """Count the pairs of a HIT, where `pairs` is not set."""
-        return self.procedure.pairs
-
     @abstractmethod
     def default_workers(self) -> int:
         """Count the HITs of each block, where `workers` is not set."""

@@ -15,6 +15,7 @@ from evalkit_hits.tasks.swap import LEGEND, Swap, is_swap
 _VOTES = 1500
 _MOST_HITS = 100
 _VOTES_A_QUERY = 15  # on each pair of methods; beyond that, only more queries help
+_LARGE_PART, _TIMES_AN_EVEN_PART = 0.1, 4
 
 
 class _Wording(NamedTuple):
@@ -53,7 +54,7 @@ class Compare(HeadToHead):
         self.zoomable = all(len(each) <= 1 for query in design.queries for each in query.lists.values())
         self.default_question, self.default_instructions = self._wording(design)
         super().__init__(design)
-        if self.zoomable and design.version > 2:
+        if self.zoomable and not design.legacy:
             self.tie_answer = "About the same"
 
     def _wording(self, design: Design) -> _Wording:
@@ -70,23 +71,21 @@ class Compare(HeadToHead):
         return _LIKE_TARGET
 
     def results(self, query: Query, method: str) -> Sequence[tuple[str, ...]]:
-        depth = None if self.design.by_rank else _depth(query)
+        depth = None if self.design.legacy else _depth(query)
         return [(item,) for item in query.lists.get(method, ())[:depth]]
-
-    def fitting_pairs(self) -> int:
-        """Ask a worker about once for each query in which two methods differ."""
-        return max(min(self.default_pairs, sum(self.matchups.differing.values())), 1)
 
     def usual_hits(self) -> int:
         return min(self._hits_for(_VOTES), _MOST_HITS) * (len(self.design.methods) - 1)
 
     def useful_hits(self) -> float:
-        if self.design.by_rank:
+        if self.design.legacy:
             return math.inf
         return max(self._hits_for(_VOTES_A_QUERY * sum(self.matchups.differing.values())), FEWEST_WORKERS)
 
     def _hits_for(self, votes: int) -> int:
-        return math.ceil(votes / max(1, self.pairs_in("")))
+        """Count full HITs. Where one query keeps them short, more of them would mostly ask that one again."""
+        full = min(self.procedure.pairs, sum(self.matchups.differing.values()))
+        return math.ceil(votes / max(self.pairs_in("") if self.design.legacy else full, 1))
 
     def notes(self) -> Iterator[str]:
         queries = self.design.queries
@@ -99,14 +98,27 @@ class Compare(HeadToHead):
         for method in self.design.methods:
             if empty := [q.name for q in queries if not q.lists.get(method) and any(q.lists.values())]:
                 yield f"{method} has no result for {some(empty)}, and loses there without a vote."
+        yield from self._outweighing()
         cut = [query for query in queries if _depth(query) < max(map(len, query.lists.values()))]
         if cut:
             depths = sorted({_depth(query) for query in cut})
             short = [m for m in self.design.methods if any(len(q.lists.get(m, ())) == _depth(q) for q in cut)]
             yield (
-                f"{some(short)} lists fewer results than others, so {counted(len(cut), 'query', 'queries')} "
-                f"compare only the top {some(depths)}: {some(query.name for query in cut)}."
+                f"{some(short)} lists fewer results than others, so all methods are compared only on their "
+                f"top {some(depths)} in {counted(len(cut), 'query', 'queries')}: "
+                f"{some(q.name for q in cut)}."
             )
+
+    def _outweighing(self) -> Iterator[str]:
+        for pair, differences in zip(self.matchups.pairs, self.matchups.differences, strict=True):
+            part = differences.max() / (differences.sum() or 1)
+            if part > max(_LARGE_PART, _TIMES_AN_EVEN_PART / max(self.matchups.differing[pair], 1)):
+                one, other = (self.design.methods[at] for at in pair)
+                yield (
+                    f"The query {self.design.queries[differences.argmax()].name} holds {part:.0%} of all "
+                    f"that differs between {one} and {other}. It gets that part of their votes, which can "
+                    "keep HITs short and a verdict out of reach. Check its lists, and add queries."
+                )
 
 
 def _depth(query: Query) -> int:

@@ -71,7 +71,7 @@ class HeadToHead(Task):
     @cached_property
     def matchups(self) -> Matchups:
         met = [self.design.methods.index(name) for name in self._earlier]
-        couple = by_rank if self.design.by_rank else by_difference
+        couple = by_rank if self.design.legacy else by_difference
         return Matchups(self._numbered[0], self.procedure.seed, couple=couple, met=met)
 
     @property
@@ -134,8 +134,14 @@ class HeadToHead(Task):
         return {"": self.design.queries}
 
     @cached_property
+    def most_pairs(self) -> int:
+        """How long a HIT the queries can fill. By default, each serves once for each pair of methods."""
+        once_each = sum(self.matchups.differing.values()) if self.design.fit_to_queries else math.inf
+        return int(min(self.matchups.capacity(set(self.matchups.pairs)), once_each))
+
+    @property
     def _size(self) -> int:
-        return min(self.procedure.pairs, self.matchups.capacity(set(self.matchups.pairs)))
+        return min(self.procedure.pairs, self.most_pairs)
 
     def pairs_in(self, block: str) -> int:
         return self._size

@@ -186,12 +186,12 @@ def _doubt(claim: Claim) -> str:
 
 
 def _against_the_runner_up(claim: Claim) -> str:
-    return sentence(f"against the runner-up, {claim.against[0]}, {in_figures(_first_pair(claim))}")
+    return f"The runner-up is {claim.against[0]}. {_figures(claim, opening='In their meetings, ')}"
 
 
-def _figures(claim: Claim) -> str:
+def _figures(claim: Claim, opening: str = "") -> str:
     row = _first_pair(claim)
-    return sentence(in_figures(row)) if row["automatic"] and row["votes"] else f"{in_figures(row)}."
+    return sentence(in_figures(row)) if row["automatic"] and row["votes"] else f"{opening}{in_figures(row)}."
 
 
 def _first_pair(claim: Claim) -> Row:

@@ -28,6 +28,8 @@ def query_cards(found: Findings, featured: Featured) -> list[Card]:
 def _results(evidence: Evidence, queries: list[str]) -> dict[Key, Strip]:
     """Give each method's wins in each query. Those on different criteria are never added up."""
     votes = evidence.votes[evidence.votes["query"].isin(queries)]
+    if "automatic" in votes:
+        votes = votes[~(votes["automatic"] & (votes["winner"] == "tie"))]
     if len(evidence.criteria) < 2:
         return {
             key: Strip(score=won / met, result=f"wins {numbers.count(won)} of {met:,}")

@@ -14,7 +14,7 @@ from evalkit_analysis.report.parts import Featured
 from evalkit_analysis.report.summary import Summary
 
 _ABOUT_CARDS = (
-    "A card counts each method's wins in one query, with a tie as half. "
+    "A card counts each method's wins in one query, with a tie as half, and without identical results. "
     "Use the cards to look for patterns: they are no tests."
 )
 

@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 
 from evalkit_analysis.base.wording import counted
-from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings, list_lengths
 from evalkit_analysis.head_to_head.stopping import FEWEST_VOTERS
 from evalkit_analysis.report import methods
-from evalkit_analysis.report.numbers import listed
+from evalkit_analysis.report.numbers import listed, span
+from evalkit_analysis.rounds import every_round
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
+
+_STOPPING = (
+    "It was tested as each finished, and a pair of methods was no longer asked about once it had a verdict "
+    f"from {FEWEST_VOTERS} or more workers."
+)
 
 
 def methods_paragraph(found: HeadToHeadFindings) -> str:
@@ -18,7 +24,7 @@ def methods_paragraph(found: HeadToHeadFindings) -> str:
     )
     return " ".join(
         [
-            *methods.collection(found, (*_design(found), *rounds)),
+            *methods.collection(found, (*rounds, *_design(found))),
             *_analysis(found),
             f"The analysis used evalkit {methods.own_version()}.",
         ]
@@ -26,23 +32,21 @@ def methods_paragraph(found: HeadToHeadFindings) -> str:
 
 
 def _design(found: HeadToHeadFindings) -> Iterator[str]:
-    study, rankings = found.study, found.evidence.rankings
-    if study.task == "compare" and rankings is not None and rankings.duplicated(["query", "method"]).any():
-        lists = f"two methods' top {study.procedure.get('list_length', 10)}, weighted by NDCG's discount"
-        if study.by_rank:
-            yield f"A comparison showed the results at one rank of {lists}."
-        else:
+    """Say how each round drew its comparisons, and when it stopped."""
+    rounds = every_round(found.evidence)
+    for number, facts in enumerate(rounds, 1):
+        name = f"Round {number}" if len(rounds) > 1 else "The study"
+        if found.lists is not None:
+            lengths = list_lengths(found.lists)
+            depths = lengths.max(axis="columns") if facts.legacy else lengths.min(axis="columns")
+            how = "one rank" if facts.legacy else "the maximal coupling"
             yield (
-                f"A comparison was drawn from the maximal coupling of {lists} and cut to the depth that all "
-                "methods gave."
+                f"{name} drew each comparison from {how} of two methods' top "
+                f"{span(depths.min(), depths.max())}, weighted by NDCG's discount."
             )
-    if study.planned_hits and study.stops_early is not None:
-        rule = (
-            "It was tested as each finished, and a pair of methods was no longer asked about once it had a "
-            f"verdict from {FEWEST_VOTERS} or more workers."
-        )
-        yield f"The study was planned at {counted(study.planned_hits, 'task')}."
-        yield rule if study.stops_early else "It had no rule for stopping early."
+        if facts.planned_hits and facts.stops_early is not None:
+            yield f"{name} was planned at {counted(facts.planned_hits, 'task')}."
+            yield _STOPPING if facts.stops_early else "It had no rule for stopping early."
 
 
 def _analysis(found: HeadToHeadFindings) -> Iterator[str]:

@@ -6,11 +6,13 @@ from evalkit_analysis.base.errors import some
 from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.head_to_head.categories import MOST_CATEGORIES
-from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings, list_lengths
 from evalkit_analysis.report.notes import Note, about_the_rounds, about_the_sample, about_the_study
+from evalkit_analysis.report.numbers import listed, queries, span
+from evalkit_analysis.rounds import legacy_methods
 
 _FEW_VOTES = 20
-_MANY_MOVED = 0.05
+_MANY = 0.05
 
 
 def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
@@ -19,7 +21,7 @@ def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
     use = "Each pair of methods is tested in the round in which it met, and the leaderboard uses them all."
     yield from about_the_rounds(found, use)
     yield from about_the_sample(found, tested=True)
-    yield from _about_the_dealing(found)
+    yield from _about_the_lists(found)
     yield from _about_the_leaderboard(found)
     if (categories := len(found.known_categories)) > MOST_CATEGORIES:
         yield Note(
@@ -30,20 +32,28 @@ def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
     yield from map(Note, found.evidence.notes)
 
 
-def _about_the_dealing(found: HeadToHeadFindings) -> Iterator[Note]:
-    study, rankings = found.study, found.evidence.rankings
-    if not (study.task == "compare" and study.by_rank and rankings is not None):
+def _about_the_lists(found: HeadToHeadFindings) -> Iterator[Note]:
+    if (lists := found.lists) is None:
         return
-    lists = rankings.sort_values("score", ascending=False, kind="stable")
-    lists = lists.assign(rank=lists.groupby(["query", "method"]).cumcount())
-    lists = lists[lists["rank"] < study.procedure.get("list_length", 10)]
-    if moved := (lists.groupby(["query", "item"])["rank"].transform("nunique") > 1).mean():
+    by_rank = lists[lists["method"].isin(legacy_methods(found.evidence))]
+    if len(by_rank) and (
+        moved := (by_rank.groupby(["query", "item"])["rank"].transform("nunique") > 1).mean()
+    ):
         yield Note(
-            f"This study set each result against the other method's of the same rank, and {moved:.0%} of the "
-            "results are in two lists at different ranks. That can favour the worse list: a poor result in "
-            "first place moves each good one down, to where it beats its follower. A new study would ask "
-            "only about what differs.",
-            grave=moved >= _MANY_MOVED,
+            f"Between {listed(by_rank['method'].unique())}, each result was set against the other method's "
+            f"of the same rank, and {moved:.0%} of their results are in two lists at different ranks. That "
+            "can favour the worse list: a poor result in first place moves each good one down, to where it "
+            "beats its follower. A new study would ask only about what differs.",
+            grave=moved >= _MANY,
+        )
+    lengths = list_lengths(lists)
+    depths = lengths.min(axis="columns")
+    if not found.study.legacy and len(cut := depths[depths < lengths.max(axis="columns")]):
+        short = lengths.columns[lengths.eq(cut, axis="index").any()]
+        yield Note(
+            f"In {queries(len(cut))}, all methods were compared only on their top "
+            f"{span(cut.min(), cut.max())}, because {listed(short)} listed no more.",
+            grave=len(cut) >= _MANY * len(depths),
         )
 
 

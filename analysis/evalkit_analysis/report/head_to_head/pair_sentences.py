@@ -11,7 +11,7 @@ from evalkit_analysis.statistics.verdicts import NO_VOTES, strength_of
 def prefers(method: str, rivals: str, *, forfeits: bool) -> str:
     """Word a win, which is not people's doing alone where results were missing."""
     if forfeits:
-        return f"{method} beats {rivals} if a missing result counts as a loss"
+        return f"with missing results as losses, {method} beats {rivals}"
     return f"people prefer {method} to {rivals}"
 
 
@@ -62,13 +62,17 @@ def pair_in_full(row: Row) -> Statement:
 def to_settle(row: Row) -> str:
     """Say how large a difference is ruled out, and what it would take to settle the pair."""
     if not row["votes"]:
-        return f"{row['method']} and {row['baseline']} gave the same results, so no votes can part them."
-    if row["largest_lead"] >= 0.5:
+        return f"{row['method']} and {row['baseline']} showed the same results, so no votes can part them."
+    if row["largest_lead"] >= (0.5 if row["forfeits"] else (1 - row["identical"]) / 2):
         sample = "groups" if "groups" in row else "queries"
         return f"Add {sample}, and spend their votes on the leading methods."
+    limit = f"a win share above {numbers.share(0.5 + row['largest_lead'])}"
+    if row["identical"] and not row["forfeits"]:
+        chosen = 0.5 + row["largest_lead"] / (1 - row["identical"])
+        limit = f"a share above {numbers.share(chosen)} of the votes where they differ"
     ruled_out = sentence(
-        f"{on(row.get('criterion', ''))}between {row['method']} and {row['baseline']}, a win share above "
-        f"{numbers.share(0.5 + row['largest_lead'])} is ruled out for either"
+        f"{on(row.get('criterion', ''))}between {row['method']} and {row['baseline']}, {limit} is "
+        "ruled out for either"
     )
     more = counted(row["more_votes"], "more vote")
     if row["more_queries"]:

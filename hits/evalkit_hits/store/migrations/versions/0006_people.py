@@ -33,7 +33,7 @@ def upgrade() -> None:
     renamed: dict[str, str] = {}
     for work in connection.execute(_WORK).all():
         if work.batch_id in took_names and (entry := re.fullmatch(r"(.+)-[0-9a-f]{12}", work.worker)):
-            person = "".join(entry[1].casefold().split())
+            person = re.sub(r"\s|(?<!\d)[-.'’]|[-.'’](?!\d)", "", entry[1].casefold())
             renamed[work.pseudonym] = first.setdefault((work.study_id, person), work.pseudonym)
             connection.execute(_NAME, {"id": work.id, "person": person})
         if (pseudonym := renamed.get(work.pseudonym, work.pseudonym)) != work.pseudonym:

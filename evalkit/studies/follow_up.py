@@ -114,7 +114,7 @@ class FollowUp:
         return RankedQuery(ranked.name, target, text, every.to_numpy(object), scores)
 
     def _refuse_reranked(self, query: str, method: str, was: pd.Series, now: pd.Series) -> None:
-        best = was.nlargest(HEADLINE)
+        best = was.dropna().nlargest(HEADLINE)
         scores = now.reindex(best.index).to_numpy()
         same_order = np.allclose(scores, now.nlargest(len(best)).to_numpy(), atol=1e-6)
         if not (same_order or np.allclose(scores, best)):

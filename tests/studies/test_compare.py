@@ -12,6 +12,7 @@ from evalkit.studies.freezing import draft_of
 from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import load_project
 from evalkit_hits.tasks import task_of
+from tests.support.planted_site import write_greys
 from tests.support.workers import write_study
 
 
@@ -128,7 +129,10 @@ def test_two_methods_that_never_differ_are_named_and_get_no_forecast(tmp_path):
 
 @pytest.mark.slow
 def test_a_simulated_crowd_has_an_order_of_methods_that_the_analysis_finds(tmp_path):
-    folder = write(tmp_path, {f"q{at}": ["ab", "cd", "ef"] for at in range(100)}, workers=20, quality=False)
+    lists = {
+        f"q{at}": {f"m{method}": [2 * method, 2 * method + 1] for method in range(3)} for at in range(100)
+    }
+    folder = write_greys(tmp_path, lists, workers=20)
     assert evalkit.simulate("s", file=folder).favoured == ("m0", "m1", "m2")
     board = evalkit.analyze("s", file=folder).board.leaderboard
     assert board["method"].tolist() == ["m0", "m1", "m2"] and board["rank_high"][0] == 1

@@ -115,4 +115,5 @@ def _against_baseline(pairs: pd.DataFrame, baseline: str) -> Iterator[Claim]:
         if len(rows := pairs[pairs["verdict"] == verdict])
     )
     if details:
-        yield Claim("baseline", "preference", pairs, baseline, details=(*details, *one_side(pairs, baseline)))
+        doubts = one_side(pairs[pairs["verdict"].isin(COMPARED)], baseline)
+        yield Claim("baseline", "preference", pairs, baseline, details=(*details, *doubts))

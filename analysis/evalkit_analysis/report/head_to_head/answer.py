@@ -95,8 +95,9 @@ def statement(claim: Claim, scope: str = "") -> Statement:
     """Word a claim with its details. ``scope`` says for which queries it holds, and leads the sentence."""
     details = [detail for detail in claim.details if detail.finding != "one side"]
     if claim.finding == "baseline":
-        each = "; ".join(map(_detail, details)) + _doubt(claim)
-        return Statement(sentence(f"{on(claim.criterion)}against the baseline, {claim.method}: {each}"))
+        each = "; ".join(map(_detail, details))
+        hold = f"These verdicts hold{doubt}." if (doubt := _doubt(claim)) else ""
+        return Statement(sentence(f"{on(claim.criterion)}against the baseline, {claim.method}: {each}"), hold)
     clause, figures = _clause_and_figures(claim)
     before = [_detail(detail) for detail in details if detail.finding in _IN_BRIEF]
     after = [_detail(detail) for detail in details if detail.finding not in _IN_BRIEF]

@@ -70,9 +70,11 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
         if draft.design is None:
             return Checked(name, tuple(problems), tuple(draft.notes))
         source = draft
-        design, notes = draft.design, [*draft.notes, *task_of(draft.design).weak_checks()]
+        design, notes = draft.design, draft.notes
 
     task, workers = task_of(design), settings.hits_per_block(design)
+    if not launched:
+        notes += task.weak_checks()
     minutes = task.minutes(settings.terms)
     problems += [
         f"{name}: {fault}" for fault in recruiter_for(settings.recruit).faults(settings.terms, minutes)

@@ -92,8 +92,9 @@ def build(
             study, asked, images, cache=cache, progress=progress, notes=draft.notes, legacy=legacy
         )
         design = _draw(study, ranked, images, draft, follow_up)
-        draft.problems += task_of(design).problems()
-        draft.notes += task_of(design).notes()
+        task = task_of(design)
+        draft.problems += task.problems()
+        draft.notes += task.notes()
         queries, practice = design.queries, design.practice
         with draft.noting():
             queries = _with_labels(study, design, earlier)

@@ -135,7 +135,7 @@ class Matchups:
         queries = everything.shape[1]
         found = [np.zeros((0, len(Matchup._fields)), np.intp)]
         for number in range(math.ceil(most / queries)):
-            pair, asked, matchups = self._round(number, everything)
+            pair, asked, matchups = self._round(number, everything, steps=most - number * queries)
             before = number * queries + np.arange(len(pair)) // len(self.pairs)
             found.append(matchups[(before < wanted[pair]) & ~asked])
         return np.concatenate(found)
@@ -151,8 +151,8 @@ class Matchups:
                 else:
                     yield matchup
 
-    def _round(self, number: int, reach: Floats) -> tuple[Indices, Mask, Indices]:
-        """Return for each step of a round its pair, whether it is asked, and its `Matchup`.
+    def _round(self, number: int, reach: Floats, *, steps: float = math.inf) -> tuple[Indices, Mask, Indices]:
+        """Return the pair of each turn in a round's first ``steps``, whether it is asked, and its `Matchup`.
 
         The pairs take turns, each going through the queries from a starting point of its own. Two rounds
         share an order, so that the second can mirror the sides of the first.
@@ -163,12 +163,12 @@ class Matchups:
         """
         pairs, queries = reach.shape
         rng = generator(self._seed, "round", number // 2)
-        step, turn = np.divmod(np.arange(queries * pairs), pairs)
+        step, turn = np.divmod(np.arange(int(min(steps, queries)) * pairs), pairs)
         pair = rng.permutation(pairs)[turn]
         query = rng.permutation(queries)[(step + turn * max(pairs, queries) // pairs) % queries]
 
         first_start, second_start, phase = self._starts[:, pair, query]
-        rate = (reach / _greatest(reach))[pair, query]
+        rate = reach[pair, query] / _greatest(reach)[pair, 0]
         earlier_draws = np.floor(phase + number * rate)
         due = np.floor(phase + (number + 1) * rate) > earlier_draws
         point = (first_start + earlier_draws * _GOLDEN) % 1 * reach[pair, query]

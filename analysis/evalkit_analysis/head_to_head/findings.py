@@ -73,12 +73,22 @@ class HeadToHeadFindings(Findings):
     def lists(self) -> pd.DataFrame | None:
         """What a compare study of rankings drew from: the head of each, with a ``rank`` from 0."""
         rankings = self.evidence.rankings
-        if self.study.task != "compare" or rankings is None or not rankings.duplicated(_LIST).any():
+        if self.study.task != "compare" or rankings is None:
             return None
         lists = rankings.sort_values("score", ascending=False, kind="stable")
-        lists = lists.assign(rank=lists.groupby(_LIST).cumcount())
+        lists = lists.assign(rank=lists.groupby(_LIST, sort=False).cumcount())
         depth: int = self.study.procedure.get("list_length", 10)
-        return lists[lists["rank"] < depth]
+        return lists[lists["rank"] < depth] if lists["rank"].any() else None
+
+    @cached_property
+    def list_lengths(self) -> pd.DataFrame:
+        """The number of results in `lists`, a row a query and a column a method. None at all is NaN."""
+        assert self.lists is not None
+        return (
+            self.lists.groupby(_LIST, as_index=False)
+            .size()
+            .pivot(index="query", columns="method", values="size")
+        )
 
     @property
     def criteria(self) -> list[str]:
@@ -94,8 +104,3 @@ class HeadToHeadFindings(Findings):
 def as_hypothesis(preference: pd.DataFrame) -> pd.DataFrame:
     """Add the columns by which the files that both analyses write name a test and its effect."""
     return preference.assign(hypothesis="H1", effect=preference["share"])
-
-
-def list_lengths(lists: pd.DataFrame) -> pd.DataFrame:
-    """Count the results in `HeadToHeadFindings.lists`, a row a query and a column a method. None is NaN."""
-    return lists.pivot_table("rank", "query", "method", "count")

@@ -64,8 +64,8 @@ class HeadToHead(Task):
         numbers: dict[tuple[str, ...], int] = {}
         results = np.full((len(methods), len(queries), self.procedure.list_length), MISSING, np.intp)
         for method, query in np.ndindex(len(methods), len(queries)):
-            for rank, result in enumerate(self.results(queries[query], methods[method])):
-                results[method, query, rank] = numbers.setdefault(result, len(numbers))
+            own = self.results(queries[query], methods[method])
+            results[method, query, : len(own)] = [numbers.setdefault(each, len(numbers)) for each in own]
         return results[..., : max((results != MISSING).sum(axis=2).max(), 1)], list(numbers)
 
     @cached_property

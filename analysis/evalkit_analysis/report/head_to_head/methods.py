@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalkit_analysis.base.wording import counted
-from evalkit_analysis.head_to_head.findings import HeadToHeadFindings, list_lengths
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.stopping import FEWEST_VOTERS
 from evalkit_analysis.report import methods
 from evalkit_analysis.report.numbers import listed, span
@@ -37,7 +37,7 @@ def _design(found: HeadToHeadFindings) -> Iterator[str]:
     for number, facts in enumerate(rounds, 1):
         name = f"Round {number}" if len(rounds) > 1 else "The study"
         if found.lists is not None:
-            lengths = list_lengths(found.lists)
+            lengths = found.list_lengths
             depths = lengths.max(axis="columns") if facts.legacy else lengths.min(axis="columns")
             how = "one rank" if facts.legacy else "the maximal coupling"
             yield (

@@ -6,7 +6,7 @@ from evalkit_analysis.base.errors import some
 from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.head_to_head.categories import MOST_CATEGORIES
-from evalkit_analysis.head_to_head.findings import HeadToHeadFindings, list_lengths
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.report.notes import Note, about_the_rounds, about_the_sample, about_the_study
 from evalkit_analysis.report.numbers import listed, queries, span
 from evalkit_analysis.rounds import legacy_methods
@@ -46,7 +46,7 @@ def _about_the_lists(found: HeadToHeadFindings) -> Iterator[Note]:
             "beats its follower. A new study would ask only about what differs.",
             grave=moved >= _MANY,
         )
-    lengths = list_lengths(lists)
+    lengths = found.list_lengths
     depths = lengths.min(axis="columns")
     if not found.study.legacy and len(cut := depths[depths < lengths.max(axis="columns")]):
         short = lengths.columns[lengths.eq(cut, axis="index").any()]

@@ -42,7 +42,7 @@ class Coupling(NamedTuple):
 
 
 def by_difference(first: Indices, second: Indices) -> Coupling:
-    """The maximal coupling (Lindvall, 1992, section I.5), of lists that are equally long or empty.
+    """The maximal coupling (Lindvall, 1992), of lists that are equally long or empty.
 
     A result is on both sides as often as its lesser weight allows, which is a tie. Otherwise each side is
     drawn on its own from the weight that its list has over the other.

@@ -11,15 +11,6 @@ from evalkit_analysis.base.errors import EvalkitError
 from tests.support.paths import ROOT
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        (tmp_path / "in.csv").write_text(text, encoding="utf-8")
-        return read_votes(tmp_path / "in.csv", **options)
-
-    return read
-
-
 def refusal(read, text, **options):
     with pytest.raises(EvalkitError) as error:
         read(text, **options)

@@ -12,15 +12,6 @@ from evalkit_analysis.evidence import Evidence
 CLEAN = [["q", "007", "7", "left"], ["q", "7", "b", "right"], ["r", "b", "007", "tie"]]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        (tmp_path / "in.csv").write_text(text, encoding="utf-8")
-        return read_votes(tmp_path / "in.csv", **options)
-
-    return read
-
-
 def rows(evidence, *more):
     return evidence.votes[["query", "left", "right", "winner", *more]].to_numpy().tolist()
 

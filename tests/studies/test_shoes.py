@@ -69,10 +69,12 @@ def test_two_models_of_the_shoes_meet_head_to_head_in_chromium(cli, data, page, 
 
     votes = pd.read_csv(tmp_path / "bundle/votes.csv")
     assert votes["worker"].value_counts().tolist() == [15, 15]
-    for vote in votes.itertuples():
-        assert (
-            rank(vote.left, vote.query, vote.left_item) == rank(vote.right, vote.query, vote.right_item) <= 10
-        )
+    for vote in votes[~votes["automatic"]].itertuples():
+        for method, other, item in (
+            (vote.left, vote.right, vote.left_item),
+            (vote.right, vote.left, vote.right_item),
+        ):
+            assert rank(method, vote.query, item) < min(rank(other, vote.query, item), 11)
     won = (votes["left"].where(votes["winner"] == "left", votes["right"]) == "alexnet").astype(float)
     board = pd.read_csv(tmp_path / "reports/shoes/tables/leaderboard.csv", index_col="method")
     assert board.loc["alexnet", "win_share"] == pytest.approx(won.mask(votes["winner"] == "tie", 0.5).mean())

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 Compared = Literal["items", "methods"]
 """What the two sides of a vote are: items of one query's pool, or methods set head to head."""
+LEFT_SHARE = {"left": 1.0, "tie": 0.5, "right": 0.0}
+"""What each answer gives the left side."""
 Scale = Literal["log", "elo", "jod"]
 """The unit in which a leaderboard shows its scores."""
 

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from evalkit_analysis.base.arrays import Floats, Indices
 from evalkit_analysis.base.categories import alike, coded
+from evalkit_analysis.settings import LEFT_SHARE
 from evalkit_analysis.statistics.pair_counts import PairCounts, count_pairs
-
-LEFT_SHARE = {"left": 1.0, "tie": 0.5, "right": 0.0}
 
 
 @dataclass(frozen=True)

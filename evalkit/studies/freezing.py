@@ -104,8 +104,7 @@ def _legacy_models(project: Project, name: str, earlier: "Earlier | None") -> se
     """Name the methods that were launched before each model gave its own embedding, and so keep theirs."""
     from evalkit_analysis.rounds import legacy_methods
 
-    with project.store() as store:
-        launched = studies.find_study(store, name)
+    launched = _real_study(project, name)
     if launched and launched.design.legacy:
         return set(launched.design.methods)
     return legacy_methods(earlier.evidence) if earlier else set()
@@ -119,17 +118,17 @@ def prepare(project: Project, store: Store, name: str, *, progress: Progress = s
             raise EvalkitError(refusal(name, changed))
         return Prepared(name, study, launched.design, launched)
     draft = draft_of(project, name, study, progress)
-    if (before_launch := [*draft.questions, *unused_settings(study)]) and not _is_launched(project, name):
+    if (before_launch := [*draft.questions, *unused_settings(study)]) and not _real_study(project, name):
         draft.problems += before_launch
     if draft.problems or draft.design is None:
         raise EvalkitError("\n  ".join([f"{name} cannot run until this is put right:", *draft.problems]))
     return Prepared(name, study, draft.design, draft)
 
 
-def _is_launched(project: Project, name: str) -> bool:
+def _real_study(project: Project, name: str) -> Launched | None:
     """Look among the real studies, since a simulation prepares one in a store of its own."""
     with project.store() as store:
-        return studies.find_study(store, name) is not None
+        return studies.find_study(store, name)
 
 
 def refusal(name: str, changed: list[str]) -> str:

@@ -73,7 +73,7 @@ def test_a_name_is_asked_nothing_twice_and_keeps_to_its_cap(store):
         complete(store, study, hit)
     assert people(store, study) == 1
     with store.reading() as connection:  # whose missed checks count against the later HIT
-        assert first.id in [hit.id for hit, _ in earlier_work(connection, second)]
+        assert first.id in [hit.id for hit, _ in earlier_work(connection, batch, second.visitor)]
 
 
 @pytest.mark.parametrize("fate", ["excluded", "screened"])

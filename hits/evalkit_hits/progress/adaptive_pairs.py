@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.seeds import generator
-from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.settings import LEFT_SHARE, AnalysisSettings
 from evalkit_hits.design import Query, Trial
 from evalkit_hits.follow_up import earlier_wins, pairs_for, settled_pairs
 from evalkit_hits.records import PASSED, Assignment, Launched
@@ -15,7 +15,6 @@ from evalkit_hits.store.database import Connection
 from evalkit_hits.store.studies import read_document
 
 CHUNK = 25
-_LEFT_SHARE = {"left": 1.0, "tie": 0.5, "right": 0.0}
 
 
 def next_pairs(
@@ -69,7 +68,7 @@ def _tally(
     counts = np.array([row[3] for row in rows], float)
     answered, left_wins = np.zeros((2, len(place), len(place)))
     np.add.at(answered, tuple(sides), counts)
-    np.add.at(left_wins, tuple(sides), counts * [_LEFT_SHARE[row[2]] for row in rows])
+    np.add.at(left_wins, tuple(sides), counts * [LEFT_SHARE[row[2]] for row in rows])
     return earlier_wins(query) + left_wins + (answered - left_wins).T, answered
 
 

@@ -121,8 +121,8 @@ def finish(store: Store, study: Launched, assignment_id: int, *, comment: str = 
         answers = read_answers(connection, assignment_id)
         if len(answers) < assignment.screens:
             raise Refused(f"{assignment.screens - len(answers)} answers have not been stored yet.")
-        reason, missed = _judge(connection, study, assignment, answers, store.clock())
         batch = next(b for b in read_batches(connection, study.id) if b.id == assignment.batch_id)
+        reason, missed = _judge(connection, study, batch, assignment, answers, store.clock())
         # Pausing alone would not stop one person who holds every place under made-up ids.
         if reason and batch.paused_for_exclusions and not platform_for(batch.recruit):
             raise Refused(
@@ -148,7 +148,12 @@ def finish(store: Store, study: Launched, assignment_id: int, *, comment: str = 
 
 
 def _judge(
-    connection: Connection, study: Launched, assignment: Assignment, answers: list[Answer], now: float
+    connection: Connection,
+    study: Launched,
+    batch: Batch,
+    assignment: Assignment,
+    answers: list[Answer],
+    now: float,
 ) -> tuple[str, int]:
     """Return the rules that a HIT breaks, in words, and the number of checks that it missed."""
     rules, trials = study.design.procedure.quality, assignment.trials
@@ -158,7 +163,7 @@ def _judge(
     carried = quality.count_carried(study.task.checks_in(assignment.block).known, own)
     latest_first = (
         missed
-        for earlier, its_answers in earlier_work(connection, assignment)
+        for earlier, its_answers in earlier_work(connection, batch, assignment.visitor)
         for missed in reversed(quality.misses(earlier.trials, its_answers))
     )
     earlier = list(islice(latest_first, carried))

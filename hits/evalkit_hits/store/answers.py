@@ -6,8 +6,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from evalkit_hits.design import Answer
-from evalkit_hits.records import FINISHED, Assignment
-from evalkit_hits.store.batches import read_batches
+from evalkit_hits.records import FINISHED, Assignment, Batch, Visitor
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.schema import votes
 from evalkit_hits.store.standing import read_history
@@ -25,10 +24,11 @@ def read_answers(connection: Connection, assignment_id: int) -> list[Answer]:
     return [Answer(*row) for row in connection.execute(_ANSWERS, {"id": assignment_id})]
 
 
-def earlier_work(connection: Connection, assignment: Assignment) -> Iterator[tuple[Assignment, list[Answer]]]:
-    """Yield the worker's finished HITs of the same study with their answers, the latest first."""
-    batch = next(b for b in read_batches(connection, assignment.study_id) if b.id == assignment.batch_id)
-    for row in reversed(read_history(connection, batch, assignment.visitor)):
+def earlier_work(
+    connection: Connection, batch: Batch, visitor: Visitor
+) -> Iterator[tuple[Assignment, list[Answer]]]:
+    """Yield a worker's finished HITs of the batch's study with their answers, the latest first."""
+    for row in reversed(read_history(connection, batch, visitor)):
         if row["state"] in FINISHED:
             yield read_assignment(connection, row["id"]), read_answers(connection, row["id"])
 

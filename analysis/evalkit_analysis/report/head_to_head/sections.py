@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from evalkit_analysis.base.tables import of_criterion
-from evalkit_analysis.claims import turned
+from evalkit_analysis.claims import for_the_leader, turned
 from evalkit_analysis.figures.intervals import interval_plot
 from evalkit_analysis.figures.labels import labels
 from evalkit_analysis.figures.matrices import share_grid
@@ -235,9 +235,11 @@ def _preference_table(shown: _Shown) -> ReportTable:
     if board.few_queries:
         columns["On these queries"] = pair_columns(on_these_queries(rows), "share", win_share)["Verdict"]
     if rows["automatic"].any():
-        chosen = rows["people_share"].where(rows["share"] >= 0.5, 1 - rows["people_share"])
+        leaders = (for_the_leader(row, "share", 0.5) for row in rows.to_dict("records"))
         columns["They differ on"] = (1 - rows["identical"]).map(numbers.share)
-        columns["Chosen there"] = chosen.map(numbers.share).where(rows["votes"] > 0, "–")
+        columns["Chosen there"] = [
+            numbers.share(row["people_share"]) if row["votes"] else "–" for row in leaders
+        ]
     columns["Votes"] = rows["votes"].map(numbers.count)
     caption = "Each pair of methods, head to head."
     return ReportTable("preference", caption, columns, 2, shown.key, total=len(pairs))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from evalkit_analysis.groups import Groups, find_groups
-from evalkit_analysis.settings import Compared
+from evalkit_analysis.settings import Compared, Question
 from evalkit_analysis.tally import Tally, tallies
 
 
@@ -74,7 +74,11 @@ class StudyFacts:
     """The methods that filled the pools in turn; empty when no method under test did."""
     candidates: Mapping[str, int] = field(default_factory=dict)
     """How many items each query could have retrieved."""
+    ours: str = ""
+    """The method that met each of the others, if they did not meet each other."""
     question: str = ""
+    questions: tuple[Question, ...] = ()
+    """Where they have names, the questions in the order in which they were asked."""
     instructions: str = ""
     consent: str = ""
     seed: int = 0

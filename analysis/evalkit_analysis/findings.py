@@ -42,11 +42,13 @@ class Findings:
     @property
     def changed_settings(self) -> dict[str, tuple[Any, Any]]:
         """The analysis settings that differ from those at launch, each as it was and as it is."""
-        now = self.settings.model_dump(mode="json")
+        now = self.settings.model_dump(mode="json", exclude={"names"})
         then = {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in self.study.launch_settings.items()
         }
+        if self.evidence.study and self.settings.ours:
+            then["ours"] = self.study.ours or None
         return {name: (then[name], now[name]) for name in now if then.get(name, now[name]) != now[name]}
 
     @cached_property

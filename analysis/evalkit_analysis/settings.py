@@ -1,5 +1,6 @@
 """The `analysis:` block of a study, and the base that every block of settings shares."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
@@ -10,6 +11,16 @@ LEFT_SHARE = {"left": 1.0, "tie": 0.5, "right": 0.0}
 """What each answer gives the left side."""
 Scale = Literal["log", "elo", "jod"]
 """The unit in which a leaderboard shows its scores."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """What workers are asked about a pair. A study's only question needs no ``criterion``."""
+
+    criterion: str
+    ask: str
+    hidden: tuple[str, ...] = ()
+    """Which of the "reference" and the "prompt" are out of sight meanwhile."""
 
 
 class Settings(BaseModel):
@@ -26,6 +37,10 @@ class AnalysisSettings(Settings):
     rings: tuple[PositiveInt, ...] = Field(default=(5, 10, 15, 20, 25, 30, 35, 40), min_length=1)
     ring_rule: Literal["either", "both"] = "either"
     baseline: str | None = None
+    ours: str | None = None
+    """The method from whose side votes between methods are analysed. The default is the study's own."""
+    names: dict[str, str] = Field(default_factory=dict)
+    """What the report calls each method, in the order in which it lists them."""
     cutoff: PositiveInt = 30
     svm_c: PositiveFloat = 1.0
     resamples: int = Field(default=1000, ge=20, le=100_000)

@@ -124,6 +124,7 @@ def analyze(
         votes, bundle = None, folder
     if task is not None and task not in get_args(TaskName):
         raise EvalkitError(f"The task cannot be {task!r}. Write one of {', '.join(get_args(TaskName))}.")
+    task = task or ("compare" if (settings or {}).get("ours") and votes is not None else None)
     compares = None if task is None else task_named(task).compares
     if votes is None and (columns or answers or criteria):
         raise EvalkitError(

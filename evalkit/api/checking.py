@@ -95,7 +95,7 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
         notes=(*_about_groups(groups, len(design.queries)), *notes),
         queries=len(design.queries),
         hits=hits,
-        votes=workers * sum(map(task.pairs_in, task.blocks)),
+        votes=workers * sum(map(task.votes_in, task.blocks)),
         minutes_per_hit=minutes,
         groups=groups.count,
     )

@@ -55,7 +55,7 @@ def launch(
         prepared = prepare(project, store, study, progress=progress)
         quote = quote_prepared(store, prepared, workers)
         agreed = confirmation(quote) if callable(confirmation) else quote.confirmation in ("", confirmation)
-        if not quote.places:
+        if not (quote.places or quote.carry_on):
             if prepared.launched:
                 set_limits(store, prepared.launched.id, quote.terms.recruit)
             return None
@@ -81,7 +81,9 @@ def quote_prepared(store: Store, prepared: Prepared, workers: int | None) -> Quo
         unit = prepared.study.task_type.workers_unit
         raise EvalkitError(f"workers: {workers} will not do. Give from 1 to 100,000 {unit}.")
     study, wanted = prepared.study, workers or prepared.workers
-    return quoting.quote(store, prepared.name, prepared.design, study.terms, workers=wanted)
+    return quoting.quote(
+        store, prepared.name, prepared.design, study.terms, workers=wanted, rule=prepared.rule
+    )
 
 
 def pause(study: str, *, file: str | Path = FILE, batch: int | None = None) -> list[Batch]:

@@ -1,14 +1,15 @@
 """Try a study on a simulated crowd."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.simulation import fixed_design, live
-from evalkit.simulation.crowd import Crowd, Perceive, favoured, strengths_for
+from evalkit.simulation.crowd import Crowd, Eyes, favoured, strengths_for
 from evalkit.studies.freezing import prepare
 from evalkit.studies.project import FILE, load_project
 from evalkit_analysis.base.atomic import replacing
-from evalkit_analysis.base.errors import EvalkitError
+from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.simulated_crowd import draw_workers
@@ -36,14 +37,15 @@ def simulate(
     agreement: float = 0.7,
     careless: float = 0.1,
     seed: int = 0,
-    perceive: Perceive | None = None,
+    perceive: Eyes | None = None,
     progress: Progress = silent,
 ) -> Simulated:
     """Fill a study with simulated votes, in a database of their own. Earlier simulated votes are replaced.
 
     Unless ``perceive`` gives the crowd eyes, its true order correlates ``agreement`` with the methods' mean
-    order; head to head it favours the first method, then the second, and so on. A ``careless`` share of
-    workers vote at random. Nothing is launched or frozen.
+    order; head to head it favours `ours` or the first method, then the next, and so on. With `questions`,
+    ``perceive`` may map each criterion to its own function. A ``careless`` share of workers vote at random.
+    Nothing is launched or frozen.
     """
     if not (
         -1 <= agreement <= 1 and 0 <= careless <= 0.9 and 1 <= (1 if workers is None else workers) <= 100_000
@@ -52,7 +54,9 @@ def simulate(
             "Give an agreement from -1 to 1, a careless share up to 0.9 and 1 to 100,000 workers."
         )
     project = load_project(file)
-    project.study(study)
+    criteria = project.study(study).questions.keys()
+    if isinstance(perceive, Mapping) and (not criteria or perceive.keys() != criteria):
+        raise EvalkitError(f"perceive: give one function, or one for each question ({some(criteria)}).")
     with replacing(project.simulation(study)) as scratch, Store(scratch, durable=False) as store:
         prepared = prepare(project, store, study, progress=progress)
         launched = prepared.freeze(store)

@@ -93,6 +93,15 @@ _baseline = click.option("--baseline", help="The method to compare the others wi
 @_answers
 @_criteria
 @_baseline
+@click.option("--ours", help="The method to set against each of the others, and to report on.")
+@click.option(
+    "--name",
+    "names",
+    multiple=True,
+    callback=_meanings,
+    metavar="METHOD=NAME",
+    help="What the report calls it.",
+)
 @click.option("--rings", callback=_numbers, metavar="N,N,…", help="The top n to test. [default: 5,10,…,40]")
 @click.option("--ring-rule", type=click.Choice(["either", "both"]), help="A vote's candidates in the top n.")
 @click.option("--cutoff", type=int, help="The last rank of the ground truth that is relevant. [default: 30]")
@@ -108,9 +117,19 @@ def analyze(study: str | None, out: Path | None, **options: Any) -> None:
     """
     given = {
         name: options.pop(name)
-        for name in ("baseline", "rings", "ring_rule", "cutoff", "resamples", "seed", "scale")
+        for name in (
+            "baseline",
+            "ours",
+            "names",
+            "rings",
+            "ring_rule",
+            "cutoff",
+            "resamples",
+            "seed",
+            "scale",
+        )
     }
-    settings = {name: value for name, value in given.items() if value is not None}
+    settings = {name: value for name, value in given.items() if value not in (None, {})}
     options |= {name: options[name] or None for name in ("votes", "rankings")}
     out = out or (None if study else Path("report"))
     with progress_bars() as progress:

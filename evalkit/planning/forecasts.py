@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from evalkit.planning.head_to_head_power import assumed_preference, estimated_preference, implied_preference
+from evalkit.planning.head_to_head_power import assumed_preference, estimated_preferences, implied_preference
 from evalkit.planning.opinion import Crowd, Opinion, assumed, estimated
 from evalkit.planning.pooled_power import PooledPower
 from evalkit.planning.pools import RankedPool, ranked_pools, with_rankings
 from evalkit.planning.simulated_queries import PooledStudy, sampler_runs
 from evalkit.studies.freezing import Prepared
-from evalkit_analysis.base.errors import EvalkitError
+from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import Evidence
@@ -63,7 +63,10 @@ class Request:
 
     @property
     def comparisons(self) -> int:
-        return len(method_pairs(self.prepared.design.methods, self.prepared.study.analysis.baseline))
+        """How many tests are corrected together."""
+        study = self.prepared.study
+        pairs = method_pairs(self.prepared.design.methods, study.analysis.baseline, study.ours)
+        return len(pairs) * max(len(study.questions), 1)
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,9 @@ def _opinion(request: Request, blank: Evidence, pools: Sequence[RankedPool], cro
     given = request.assumed
     if "baseline agreement" in given and len(request.methods) == 1:
         raise EvalkitError(f"{request.prepared.name} has one method, so leave out the baseline agreement.")
+    if request.pilot and len(request.pilot.criteria) > 1:
+        criteria = some(request.pilot.criteria)
+        raise EvalkitError(f"The pilot has several criteria ({criteria}). Keep the rows of one.")
     if request.pilot is None:
         return assumed(
             pools, given.get("agreement", 0.7), given.get("baseline agreement"), given.get("spread", 1)
@@ -183,12 +189,16 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
     """Forecast a compare or search study, whose ``workers`` are its HITs."""
     design, terms, (method, baseline) = task.design, request.prepared.study.terms, request.methods
     preference = assumed_preference(request.assumed.get("preference", 0.65))
+    criterion = " on each criterion" if design.procedure.questions else ""
     if request.pilot is not None:
-        preference = estimated_preference(request.pilot, request.methods)
+        piloted = estimated_preferences(request.pilot, request.methods)
+        closest = min(piloted, key=lambda name: abs(piloted[name].share - 0.5))
+        preference, criterion = piloted[closest], f" on the closest criterion, {closest}" * (len(piloted) > 1)
     said = (
-        f"{request.source}: {method} gets {preference.share:.0%} of the votes against {baseline}, give or "
-        f"take {preference.by_query**0.5:.0%} by query and {preference.by_worker**0.5:.0%} by worker. "
-        "Each HIT is taken to go to a different person, which `hits_per_worker: 1` ensures."
+        f"{request.source}: {method} gets {preference.share:.0%} of the votes against "
+        f"{baseline}{criterion}, give or take {preference.by_query**0.5:.0%} by query and "
+        f"{preference.by_worker**0.5:.0%} by worker. Each HIT is taken to go to a different person, which "
+        "`hits_per_worker: 1` ensures."
     )
     if frozenset(request.methods) not in task.contested:
         raise EvalkitError(
@@ -207,7 +217,8 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
         scale = count / written[0]
         most = min(design.procedure.pairs, int(capacity * scale))
         pairs = task.pairs_in("") if scale == 1 else max(most, 1)
-        longer = (pairs - task.pairs_in("")) * (terms.seconds_per_pair or task.seconds_per_pair) / 60
+        votes = pairs * len(task.questions)
+        longer = (votes - task.votes_in("")) * (terms.seconds_per_pair or task.seconds_per_pair) / 60
         for hits in (*workers, ENDLESS):
             sample = min(max(round(differing * scale), 1), request.groups_among(count))
             size = sample, hits, round(hits * pairs * part)
@@ -217,7 +228,7 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
             found = preference.power(size, request.comparisons, rng, replications=replications)
             power.append(row | {"effect": preference.share, "overall": found})
             if hits in workers:
-                row = {"queries": count, "workers": hits, "pairs": pairs, "hits": hits, "votes": hits * pairs}
+                row = {"queries": count, "workers": hits, "pairs": pairs, "hits": hits, "votes": hits * votes}
                 sizes.append(row | _price(request, hits, minutes + longer, 1 + longer / minutes))
         progress("Simulating", done, len(queries))
     return Forecast(pd.DataFrame(power), pd.DataFrame(sizes), [said], {})

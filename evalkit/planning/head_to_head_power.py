@@ -13,7 +13,7 @@ from evalkit_analysis.base.arrays import Indices
 from evalkit_analysis.base.categories import UNKNOWN
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence
-from evalkit_analysis.head_to_head.contests import contests_of
+from evalkit_analysis.head_to_head.contests import Contests, contests_of
 from evalkit_analysis.statistics.clusters import sampled_factors
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from evalkit_analysis.statistics.proportions import proportions
@@ -75,9 +75,15 @@ def assumed_preference(share: float) -> Preference:
     return Preference(share, _BY_QUERY * share * (1 - share), _BY_WORKER * share * (1 - share))
 
 
-def estimated_preference(pilot: Evidence, methods: Sequence[str]) -> Preference:
-    """Split a pilot's variance, by the covariance of votes with a query or a worker in common."""
-    query, worker, won = contests_of(replace(pilot, votes=pilot.human_votes)).between(*methods)
+def estimated_preferences(pilot: Evidence, methods: Sequence[str]) -> dict[str, Preference]:
+    """Estimate a method's preference over another on each of a pilot's criteria."""
+    contests = contests_of(replace(pilot, votes=pilot.human_votes))
+    return {criterion: _estimated(own, methods) for criterion, own in contests.by_criterion.items()}
+
+
+def _estimated(contests: Contests, methods: Sequence[str]) -> Preference:
+    """Split the variance, by the covariance of votes with a query or a worker in common."""
+    query, worker, won = contests.between(*methods)
     if not len(won):
         raise EvalkitError(f"None of the pilot's votes set {' against '.join(methods)}. Check its names.")
 

@@ -17,6 +17,7 @@ from evalkit.planning.pools import blank_evidence
 from evalkit.studies.freezing import prepare
 from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import FILE, Project, load_project
+from evalkit.studies.settings import Study
 from evalkit_analysis.base.csv_text import csv_text
 from evalkit_analysis.base.errors import EvalkitError, some, suggestion
 from evalkit_analysis.base.output_folders import replace_files
@@ -130,12 +131,12 @@ def plan_study(
         prepared = prepare(project, store, study, progress=progress)
         blank, groups = blank_evidence(prepared, store), prepared.groups(store).count
     settings, task = prepared.study, task_of(prepared.design)
-    methods = _planned_methods(prepared.design.methods, method, settings.analysis.baseline)
+    methods = _planned_methods(prepared.design.methods, method, settings)
     request = Request(
         prepared,
         methods,
         assumed,
-        None if pilot is None else _on_one_criterion(_read_pilot(pilot, project)),
+        None if pilot is None else _read_pilot(pilot, project),
         seed,
         groups,
     )
@@ -188,12 +189,6 @@ def _about_groups(request: Request) -> Iterator[str]:
         )
 
 
-def _on_one_criterion(pilot: Evidence) -> Evidence:
-    if len(pilot.criteria) > 1:
-        raise EvalkitError(f"The pilot has several criteria ({some(pilot.criteria)}). Keep the rows of one.")
-    return pilot
-
-
 def _check(project: Project, name: str, options: Mapping[str, Any]) -> None:
     study = project.study(name)
     if study.extends:
@@ -215,12 +210,12 @@ def _check(project: Project, name: str, options: Mapping[str, Any]) -> None:
         raise EvalkitError(f"A budget needs a price. Set recruit.reward for {name} in {project.file}.")
 
 
-def _planned_methods(methods: Sequence[str], method: str | None, baseline: str | None) -> tuple[str, ...]:
+def _planned_methods(methods: Sequence[str], method: str | None, study: Study) -> tuple[str, ...]:
     """Choose the method to plan for and its baseline, if it has one. The default is the first comparison."""
     if method is not None and method not in methods:
         hint = suggestion(method, methods)
         raise EvalkitError(f"The study has no method {method!r}.{hint} It has {some(methods)}.")
-    pairs = method_pairs(methods, baseline)
+    pairs = method_pairs(methods, study.analysis.baseline, study.ours)
     for pair in (*pairs, *(pair[::-1] for pair in pairs)):
         if method in (None, pair[0]):
             return pair

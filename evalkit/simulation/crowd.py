@@ -1,7 +1,7 @@
 """What simulated workers see in a trial, and how they answer it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
@@ -24,8 +24,10 @@ from evalkit_hits.tasks.head_to_head import HeadToHead
 
 Perceive = Callable[[str, str, Sequence[str]], NDArray[np.float64]]
 """Given a target, a query's words and some items, returns how well each matches, in log-odds."""
-Strengths = Callable[[str], dict[str, float]]
-"""Given a query's name, returns how well each of its items matches, in log-odds."""
+Strengths = Callable[[str, str], dict[str, float]]
+"""Given a query's name and a criterion, returns how well each of its items matches, in log-odds."""
+Eyes = Perceive | Mapping[str, Perceive]
+"""One way to perceive, or one for each criterion."""
 
 OBVIOUS = 8.0
 """The lead of the right answer in a check."""
@@ -47,7 +49,9 @@ class Crowd:
         """Return how much stronger a trial's left side is than its right."""
         if trial.correct:
             return OBVIOUS if trial.correct == "left" else -OBVIOUS
-        screen, strength = self.task.screen(trial), self.strengths(trial.query)
+        if trial.kind == "gold":  # on a question by which it is not judged
+            return 0.0
+        screen, strength = self.task.screen(trial), self.strengths(trial.query, trial.criterion)
         return fmean(strength[item] for item in screen.left) - fmean(strength[item] for item in screen.right)
 
     def answer(self, worker: int, leads: Sequence[float]) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
@@ -58,32 +62,34 @@ class Crowd:
 
 def favoured(study: Launched) -> tuple[str, ...]:
     """Return the order of methods that a crowd is given, best first. A pooled study's has none."""
-    return study.design.methods if isinstance(study.task, HeadToHead) else ()
+    methods = study.design.methods if isinstance(study.task, HeadToHead) else ()
+    return tuple(sorted(methods, key=lambda method: method != study.design.procedure.ours))
 
 
 def strengths_for(
-    store: Store, study: Launched, perceive: Perceive | None, agreement: float, seed: int
+    store: Store, study: Launched, perceive: Eyes | None, agreement: float, seed: int
 ) -> Strengths:
     """Make up the truth: by ``perceive``, or so that it correlates ``agreement`` with the methods' order.
 
     That is their mean order. Head to head, each method counts for less than the one before, so one is best.
     """
-    methods = study.design.methods
+    methods = favoured(study) or study.design.methods
     weights = np.linspace(1, 0, len(methods)) if favoured(study) else np.ones(len(methods))
     ranked: dict[str, dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
     for query, method, item, score in studies.document(store, study.id, "rankings"):
         ranked[query][method][item] = score
 
     @cache
-    def strengths(name: str) -> dict[str, float]:
+    def strengths(name: str, criterion: str) -> dict[str, float]:
         query = study.design.by_name[name]
         items = query.items
         if perceive:
-            values = perceive(query.target, query.text, items)
+            eye = perceive[criterion] if isinstance(perceive, Mapping) else perceive
+            values = eye(query.target, query.text, items)
         else:
             scores = [[ranked[name][method].get(item, -np.inf) for item in items] for method in methods]
             order = pd.DataFrame(scores).rank(axis="columns").T.dot(weights).rank().to_numpy()
-            noise = generator(seed, "truth", name).normal(size=len(items))
+            noise = generator(seed, "truth", name + criterion).normal(size=len(items))
             values = agreement * ndtri(order / (len(items) + 1)) + np.sqrt(1 - agreement**2) * noise
             if query.judged:  # a follow-up's crowd orders the judged items as the earlier one did
                 wins = earlier_wins(query)[: query.judged, : query.judged]

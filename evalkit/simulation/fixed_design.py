@@ -48,7 +48,7 @@ def work_through(store: Store, study: Launched, batch: Batch, crowd: Crowd, prog
 def _answer(crowd: Crowd, worker: int, hit: OpenHit, checks: Checks) -> Work:
     """Answer a HIT's pairs, then its first few mirrored, then its checks. Their order changes no rule."""
     trials = crowd.task.trials(hit.block, hit.dealt)
-    strengths = {query.name: crowd.strengths(query.name) for query in crowd.task.blocks[hit.block]}
+    strengths = {query.name: crowd.strengths(query.name, "") for query in crowd.task.blocks[hit.block]}
     leads = [strengths[trial.query][trial.left] - strengths[trial.query][trial.right] for trial in trials]
     mirrored = [-lead for lead in leads[: checks.repeats]]
     left_is_right = [at % 2 == 0 for at in range(checks.known)]

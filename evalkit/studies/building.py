@@ -8,25 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from evalkit.files.images import JPEG_QUALITY, MAX_WHOLE_SIDE, ImageIndex
 from evalkit.files.queries import read_queries, unread_notes
-from evalkit.files.table import read_table
 from evalkit.studies.earlier import Earlier
 from evalkit.studies.follow_up import FollowUp
+from evalkit.studies.known_answers import practice_pairs, with_gold
 from evalkit.studies.labels import groups_of, question_on_names, with_labels
 from evalkit.studies.project import paths_in
 from evalkit.studies.resizing import resize, shown_together
 from evalkit.studies.settings import Study
 from evalkit.studies.sources import images_of, ranked_queries
-from evalkit_analysis.base.errors import EvalkitError, some, suggestion
+from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import ImageFacts
 from evalkit_analysis.groups import QUERY_LABELS, relabel
-from evalkit_hits.design import Design, PracticePair, Query
+from evalkit_hits.design import Design, Query
 from evalkit_hits.pools import nearest
 from evalkit_hits.progress.vote_table import query_table
 from evalkit_hits.ranked import RankedQuery
@@ -99,13 +98,10 @@ def build(
         with draft.noting():
             queries = _with_labels(study, design, earlier)
         with draft.noting():
-            queries = _with_gold(study, queries)
+            queries = with_gold(study, queries, task.questions)
         with draft.noting():
-            practice = _practice(study, queries)
-        for key, name in (("pool.method", study.pool.method), ("analysis.baseline", study.analysis.baseline)):
-            if name and name not in design.methods:
-                known = some(design.methods)
-                draft.problems.append(f"{key}: no method is named {name!r}. Choose from {known}.")
+            practice = practice_pairs(study, queries, task.questions)
+        draft.problems += study.unknown_methods(design.methods)
         draft.design = Design.model_validate(dict(design) | {"queries": queries, "practice": practice})
         _resize(study, images, draft, draft.design.items(), progress)
         table = query_table(draft.design)
@@ -139,12 +135,15 @@ def _draw(
             draft.text_truth += [(query.name, *row) for row in kept]
     if not queries:
         raise EvalkitError("the study has no queries. Add some.")
+    methods = tuple(ranked.scores)
+    if follow_up:
+        procedure = procedure.model_copy(update={"ours": follow_up.ours(methods)})
     return Design(
         procedure=procedure,
         queries=tuple(queries),
-        methods=tuple(ranked.scores),
+        methods=methods,
         pool_from=task.pool_from(ranked, procedure),
-        earlier=follow_up.rounds(queries) if follow_up else None,
+        earlier=follow_up.rounds(queries, methods) if follow_up else None,
         fit_to_queries="pairs" not in study.model_fields_set,
     )
 
@@ -170,41 +169,6 @@ def _with_labels(study: Study, design: Design, earlier: Earlier | None) -> tuple
         query.model_copy(update={name: cells[at] for name, cells in labels.items()})
         for at, query in enumerate(design.queries)
     )
-
-
-def _with_gold(study: Study, queries: tuple[Query, ...]) -> tuple[Query, ...]:
-    if study.quality is None or study.quality.gold is None:
-        return queries
-    table = read_table(study.quality.gold, expect=("query", "better", "worse"))
-    names, better, worse = (table.text(column) for column in ("query", "better", "worse"))
-    known = [query.name for query in queries]
-    strangers = ~names.isin(known)
-    hint = suggestion(names[strangers].iloc[0], known) if strangers.any() else ""
-    table.refuse(
-        strangers, "query", f"is not a query of this study.{hint or ' Correct it or delete the row.'}"
-    )
-    table.refuse(better == worse, "worse", "is also the better image. Name two images.")
-    gold = {
-        name: tuple(zip(better[names == name], worse[names == name], strict=True)) for name in names.unique()
-    }
-    return tuple(query.model_copy(update={"gold": gold.get(query.name, ())}) for query in queries)
-
-
-def _practice(study: Study, queries: tuple[Query, ...]) -> tuple[PracticePair, ...]:
-    if study.practice is None:
-        return ()
-    table = read_table(study.practice, expect=PracticePair.model_fields)
-    needed = ["better", "worse"]
-    if all(query.target for query in queries):
-        needed.append("target")
-    elif all(query.text for query in queries):
-        needed.append("text")
-    given = {
-        name: table.text(name, gaps=name not in needed)
-        for name in PracticePair.model_fields
-        if name in needed or table.find(name)
-    }
-    return tuple(map(PracticePair.model_validate, pd.DataFrame(given).to_dict("records")))
 
 
 def _resize(study: Study, images: ImageIndex, draft: Draft, items: list[str], progress: Progress) -> None:

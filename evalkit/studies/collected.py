@@ -19,7 +19,7 @@ from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store import displays, reading, studies
 from evalkit_hits.store.database import Store
 
-_TAKEN_OVER = {"pairs", "pool", "list_length", "cant_tell", "image_size"}
+_TAKEN_OVER = {"pairs", "pool", "list_length", "cant_tell", "image_size", "questions"}
 
 
 def has_finished_hits(store: Store, study: Launched) -> bool:
@@ -121,7 +121,9 @@ def _facts(store: Store, study: Launched, *, simulated: bool) -> StudyFacts:
         adaptive=design.procedure.adaptive is not None,
         pool_from=design.pool_from,
         candidates={query.name: query.candidates for query in design.queries if query.pool},
+        ours=design.procedure.ours or "",
         question=task.question,
+        questions=task.questions if design.procedure.questions else (),
         instructions=task.instructions,
         consent="\n\n".join(consent_text(task, progress.batches[-1].terms)),
         seed=design.procedure.seed,

@@ -11,6 +11,7 @@ from PIL import Image
 
 from evalkit.files.images import ImageIndex
 from evalkit.studies.earlier import Earlier
+from evalkit.studies.open_pairs import OpenPairs
 from evalkit.studies.settings import Study
 from evalkit.studies.sources.outputs import REFERENCE
 from evalkit_analysis.base.errors import EvalkitError, some
@@ -20,10 +21,10 @@ from evalkit_analysis.rounds import one_round
 from evalkit_hits.design import EarlierRounds, Query
 from evalkit_hits.follow_up import grown
 from evalkit_hits.ranked import RankedQuery
-from evalkit_hits.settings import AdaptiveSettings, PoolSettings
+from evalkit_hits.settings import AdaptiveSettings, PoolSettings, QuestionSettings
 from evalkit_hits.tasks.base import CHECK_INSTRUCTIONS
 
-_MUST_STAY = ("question", "instructions", "list_length", "cant_tell")
+_MUST_STAY = ("question", "questions", "instructions", "list_length", "cant_tell")
 _CELLS, _MOST_LEVELS = 16, 20  # thumbnails differ if the mean of one of 16 × 16 cells does, by over 20 of 255
 
 
@@ -48,15 +49,18 @@ class FollowUp:
         if study.task != facts.task:
             raise EvalkitError(f"task: {facts.name} is a {facts.task} study. Write that, or remove extends.")
         instructions = facts.instructions.removesuffix(CHECK_INSTRUCTIONS)
-        was = {**facts.procedure, "question": facts.question, "instructions": instructions}
+        question = "" if facts.questions else facts.question
+        was = {"questions": {}, **facts.procedure, "question": question, "instructions": instructions}
+        now = study.model_dump(mode="json", include=set(_MUST_STAY))
         for name in study.model_fields_set.intersection(_MUST_STAY, was):
-            if getattr(study, name) != was[name]:
+            if now[name] != was[name]:
                 raise EvalkitError(
                     f"{name}: {facts.name} had {was[name]!r}, and votes on a different question cannot be "
                     f"joined. Remove {name} to ask the same, or remove extends to start afresh."
                 )
         if was.get("pairs") == study.pairs:
             del was["pairs"]  # a default stays one
+        was["questions"] = {name: QuestionSettings(**asked) for name, asked in was["questions"].items()}
         if "pool" in was:
             was["pool"] = PoolSettings(**was["pool"] | {"method": None})
         if self._pools:
@@ -150,9 +154,34 @@ class FollowUp:
                 if len(outside):
                     yield int((own["score"] >= outside.max()).sum()) - 1
 
-    def rounds(self, queries: Sequence[Query]) -> EarlierRounds:
-        """Sum up the earlier rounds for the design. The first sets how many workers see a new item."""
-        if self._pools and all(query.judged == len(query.pool) for query in queries):
+    def ours(self, methods: Sequence[str]) -> str | None:
+        """Keep the earlier `ours`, unless the study has its own or that would leave nothing to ask."""
+        if "ours" in self.study.model_fields_set or not self._facts.ours:
+            return self.study.ours
+        return self._facts.ours if OpenPairs(self._evidence, methods, self._facts.ours).asked else None
+
+    def rounds(self, queries: Sequence[Query], methods: Sequence[str]) -> EarlierRounds:
+        """Sum up the earlier rounds for the design."""
+        return self._pooled_rounds(queries) if self._pools else self._head_to_head_rounds(methods)
+
+    def _head_to_head_rounds(self, methods: Sequence[str]) -> EarlierRounds:
+        ours, name = self.ours(methods), self._facts.name
+        if ours not in (None, *methods):  # it is reported with the study's other problems
+            return EarlierRounds(name=name, methods=tuple(self._methods), pairs=())
+        pairs = OpenPairs(self._evidence, methods, ours)
+        if not pairs.asked:
+            whose, other_fix = (f" of {ours}", ", or remove ours") if ours else ("", "")
+            raise EvalkitError(
+                f"extends: every pair{whose} has met already and is decided in {name}, so there is nothing "
+                f"to ask. Add a method with a new name{other_fix}."
+            )
+        return EarlierRounds(
+            name=name, methods=tuple(self._methods), pairs=pairs.asked, carried=pairs.undecided
+        )
+
+    def _pooled_rounds(self, queries: Sequence[Query]) -> EarlierRounds:
+        """The first round sets how many workers see a new item."""
+        if all(query.judged == len(query.pool) for query in queries):
             raise EvalkitError(
                 f"extends: {self._facts.name} has judged every method's top {self.depth}, so there is "
                 "nothing to ask. Run `evalkit score` against its report, or raise `depth`."
@@ -167,7 +196,7 @@ class FollowUp:
             name=self._facts.name,
             methods=tuple(self._methods),
             workers=math.ceil(sum(hits) / len(hits)) if hits else 0,
-            depth=self.depth if self._pools else 0,
+            depth=self.depth,
         )
 
     def changed_images(self, hashes: Mapping[str, str], pictures: Mapping[str, bytes]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from evalkit_hits.design import Design
 from evalkit_hits.records import Launched
 from evalkit_hits.store import studies
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.looks import Rule
 from evalkit_hits.store.rounds import EARLIER
 
 if TYPE_CHECKING:
@@ -54,6 +55,15 @@ class Prepared:
             hashes = studies.document(store, self.source.id, "images") or {}
             return groups_of(with_labels(query_table(self.design), self.study), hashes)
         return groups_of(query_table(self.design), self.source.image_hashes)
+
+    def rule(self) -> Rule:
+        """Return the rule for stopping, with the baseline and the groups as they are now."""
+        from evalkit.studies.labels import with_labels
+        from evalkit_hits.progress.vote_table import query_table
+
+        queries = with_labels(query_table(self.design), self.study)
+        groups = queries["group"].tolist() if "group" in queries else [""] * len(queries)
+        return Rule(baseline=self.study.analysis.baseline, groups=groups)
 
     def refuse_simulated_start(self) -> None:
         """Keep real workers from extending simulated votes, except in an unpaid trial on a bundle."""

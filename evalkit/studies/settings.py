@@ -1,13 +1,13 @@
 """One study of experiments.yaml."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from evalkit.studies.method_settings import AttributeSettings, SwapSettings
-from evalkit_analysis.base.errors import EvalkitError
+from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.settings import AnalysisSettings, Settings
 from evalkit_hits.design import Design
 from evalkit_hits.settings import Procedure, Terms
@@ -123,6 +123,8 @@ class Study(Procedure, Terms):
         given = [name for name in SOURCES if getattr(self, name)]
         if len(given) > 1:
             raise ValueError(f"keep only one of {' and '.join(given)}")
+        if self.question and self.questions:
+            raise ValueError("keep only one of question and questions")
         task = self.task_type
         if not (self.images or self.outputs):
             raise ValueError("the setting images is needed, or else outputs. Add it")
@@ -166,6 +168,18 @@ class Study(Procedure, Terms):
         """Whether the queries that are drawn from attribute scores are words, in place of targets."""
         task = self.task_type
         return "text_queries" in self.attributes.model_fields_set if task.any_query else not task.has_target
+
+    def unknown_methods(self, methods: Collection[str]) -> Iterator[str]:
+        """Word a problem for each setting that names a method other than these."""
+        analysis = self.analysis
+        given = [
+            ("ours", self.ours),
+            ("pool.method", self.pool.method),
+            ("analysis.baseline", analysis.baseline),
+        ]
+        for key, name in (*given, *(("analysis.names", name) for name in analysis.names)):
+            if name and name not in methods:
+                yield f"{key}: no method is named {name!r}. Choose from {some(methods)}."
 
     def hits_per_block(self, design: Design) -> int:
         """Return ``workers``, or the task's default for the study's design."""

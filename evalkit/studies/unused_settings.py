@@ -33,6 +33,9 @@ def _by_task(study: Study) -> Iterator[Unused]:
     yield from study.task_type.unused_settings
     if not study.task_type.can_stop_early:
         yield ("stop_early",), "only a compare study stops once its methods are told apart"
+    yield ("analysis.ours",), "it leaves all pairs to be asked; `ours` beside `task` asks only that method's"
+    if study.ours:
+        yield ("analysis.baseline",), "`ours` is set against every other method"
     if not study.across_classes:
         yield ("labels", "classes"), "only a swap study has two classes"
     elif not study.labels:

@@ -1,6 +1,7 @@
 """A study's frozen design: all that is needed to run it, with no file but the store."""
 
 from functools import cached_property
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 from evalkit_analysis.settings import Settings
@@ -24,6 +25,8 @@ class Trial(NamedTuple):
     """Which of its results the left method shows, counted from 0."""
     offset: int = 0
     """How many ranks further down the right method's result is."""
+    criterion: str = ""
+    """The question that is asked, where there are several."""
 
 
 class Answer(NamedTuple):
@@ -47,8 +50,8 @@ class Query(Settings):
     candidates: int = 0
     """How many items the pool was drawn from."""
     lists: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
-    gold: tuple[tuple[str, str], ...] = ()
-    """Pairs of (better, worse) items."""
+    gold: tuple[tuple[str, str] | tuple[str, str, str], ...] = ()
+    """Pairs of (better, worse) items, each followed by its criterion if it has one."""
     judged: int = 0
     """In a follow-up, how many of the pool's first items have votes from earlier rounds."""
     earlier_wins: tuple[tuple[int, int, float], ...] = ()
@@ -69,6 +72,7 @@ class PracticePair(Settings):
     better: str
     worse: str
     feedback: str = ""
+    criterion: str = ""
 
 
 class EarlierRounds(Settings):
@@ -76,6 +80,10 @@ class EarlierRounds(Settings):
 
     name: str
     methods: tuple[str, ...]
+    pairs: tuple[tuple[str, str], ...] | None = None
+    """The methods that meet head to head. A legacy design has None, for all pairs with a new method."""
+    carried: tuple[tuple[str, str], ...] = ()
+    """Those of them that met before, and were left undecided."""
     workers: int = 0
     """The HITs a query that the first round's pools got."""
     depth: int = 0
@@ -105,10 +113,20 @@ class Design(Settings):
     def by_name(self) -> dict[str, Query]:
         return {query.name: query for query in self.queries}
 
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The methods that meet in a head-to-head study, in their order."""
+        every, earlier = list(combinations(self.methods, 2)), self.earlier
+        if earlier is None:
+            return [pair for pair in every if self.procedure.ours in (None, *pair)]
+        if earlier.pairs is None:
+            return [pair for pair in every if not set(pair) <= set(earlier.methods)]
+        return list(earlier.pairs)
+
     def items(self) -> list[str]:
         """List every image that a worker may see."""
         shown = [item for pair in self.practice for item in (pair.target, pair.better, pair.worse)]
         for query in self.queries:
             shown += [query.target, *query.items]
-            shown += [item for pair in query.gold for item in pair]
+            shown += [item for pair in query.gold for item in pair[:2]]
         return [item for item in dict.fromkeys(shown) if item]

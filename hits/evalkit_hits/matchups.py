@@ -48,8 +48,8 @@ class Matchups:
     ----------
     results
         Shape (methods, queries, ranks): a number for each result, equal for identical ones, or `MISSING`.
-    met
-        The methods that have met each other in an earlier round, and are not paired again.
+    pairs
+        The methods that meet, the earlier one first. By default all do.
     """
 
     def __init__(
@@ -58,10 +58,10 @@ class Matchups:
         seed: int,
         *,
         couple: Callable[[Indices, Indices], Coupling] = by_difference,
-        met: Collection[int] = (),
+        pairs: Sequence[tuple[int, int]] | None = None,
     ) -> None:
         self._seed = seed
-        self.pairs = [pair for pair in combinations(range(len(results)), 2) if not set(pair) <= set(met)]
+        self.pairs = list(combinations(range(len(results)), 2) if pairs is None else pairs)
         self._coupling = coupling = couple(*results[np.array(self.pairs, np.intp).reshape(-1, 2).T])
         self._outcomes, self._seconds = coupling.chance.cumsum(axis=2), coupling.surplus.cumsum(axis=2)
         # A pair's queries start evenly spread, so that even one round has the outcomes in proportion.

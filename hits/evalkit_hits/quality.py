@@ -24,6 +24,7 @@ class KnownPair(NamedTuple):
     query: str
     better: str
     worse: str
+    criterion: str = ""
 
 
 @dataclass(frozen=True)
@@ -94,14 +95,15 @@ def with_checks(
 
     def draw_copy() -> Trial:
         if checks.draw_obvious:
-            return Trial("copy", *checks.draw_obvious(rng))
+            return Trial("copy", *checks.draw_obvious(rng)[:3])
         return pairs[int(rng.integers(len(pairs)))]._replace(kind="scrambled")
 
     known = [draw_copy() for _ in range(due(checks.copies) - had["copy"] - had["scrambled"])]
     gold = checks.gold
     if checks.golds < len(gold):
         gold = [gold[at] for at in rng.permutation(len(gold))]
-    known += [Trial("gold", *pair) for pair in gold[had["gold"] : due(checks.golds)]]
+    due_gold = gold[had["gold"] : due(checks.golds)]
+    known += [Trial("gold", *pair[:3], criterion=pair.criterion) for pair in due_gold]
     sides = Counter(trial.correct for trial in before)
     mixed = list(pairs)
     for at in rng.permutation(len(known)):

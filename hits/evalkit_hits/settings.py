@@ -17,6 +17,7 @@ RecruiterName = Literal["local", "mturk", "prolific"]
 Unused = tuple[tuple[str, ...], str]
 """Some settings by dotted key, and why a study has no use for them."""
 Amount = Annotated[Decimal, Field(ge=0, le=10_000_000, decimal_places=2)]
+MOST_QUESTIONS = 10
 
 
 class PoolSettings(Settings):
@@ -45,11 +46,36 @@ class QualitySettings(Settings):
     max_one_side: float = Field(default=0.9, ge=0.5, le=1)
 
 
+class QuestionSettings(Settings):
+    """One of several questions. Words alone stand for ``ask``. Without ``show``, it shows all there is."""
+
+    ask: str = Field(min_length=1)
+    show: tuple[Literal["reference", "prompt"], ...] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _words_alone(cls, given: object) -> object:
+        return {"ask": given} if isinstance(given, str) else given
+
+    @field_validator("show", mode="before")
+    @classmethod
+    def _or_by_column(cls, given: object) -> object:
+        """Also take the names that the two have in a queries table, and one name without brackets."""
+        names = [given] if isinstance(given, str) else given
+        if not isinstance(names, list | tuple):
+            return given
+        return [{"target": "reference", "text": "prompt"}.get(str(name), name) for name in names]
+
+
 class Procedure(Settings):
     """What a HIT is."""
 
     task: TaskName
+    ours: str | None = Field(default=None, min_length=1)
+    """The method that meets each of the others, which do not meet each other."""
     question: str = ""
+    questions: dict[str, QuestionSettings] = Field(default_factory=dict, max_length=MOST_QUESTIONS)
+    """In place of ``question``: by criterion, what is asked about every pair."""
     instructions: str = ""
     pool: PoolSettings = Field(default_factory=PoolSettings)
     pairs: int = Field(default=100, ge=1, le=2000)
@@ -64,6 +90,16 @@ class Procedure(Settings):
     min_screen: tuple[PositiveInt, PositiveInt] | None = None
     """The least width and height of a worker's screen, in CSS pixels."""
     seed: int = 0
+
+    @field_validator("questions", mode="before")
+    @classmethod
+    def _named(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            raise ValueError("give each a name, as in {realism: Which looks more real?, fidelity: …}")
+        names = {str(name).strip().casefold() for name in given} - {""}
+        if len(names) < len(given):
+            raise ValueError("give each question a name of its own, and not only by its capitals")
+        return {str(name).strip(): question for name, question in given.items()}
 
     @field_validator("min_screen", mode="before")
     @classmethod

@@ -56,7 +56,7 @@ def test_a_decided_study_closes_after_the_hit_that_is_under_way(database):
         progress = reading.progress(store, study.id)
         assert (progress.done, progress.hits) == (len(done) + 1, len(done) + 1)
         assert progress.batches[0].state == "closed"
-        more = quote(store, "s", study.design, Terms(), workers=60)
+        more = quote(store, "s", study.design, Terms(), workers=60, rule=all_pairs)
         assert not more.places and "told its methods apart" in more.sentences[0]
 
 
@@ -76,7 +76,9 @@ def test_the_votes_that_are_left_go_to_the_undecided_pair_also_after_an_extensio
     with Store(tmp_path / "store.db") as store:
         study, batch = open_comparison(store, "abc", workers=24)
         done = work(store, study, batch)
-        more = launch(store, study, quote(store, "s", study.design, Terms(), workers=27), workers=27)
+        more = launch(
+            store, study, quote(store, "s", study.design, Terms(), workers=27, rule=all_pairs), workers=27
+        )
         done += work(store, study, more, "later")
         met = [Counter("".join(sorted(trial[2:4])) for trial in hit.trials) for hit in done]
         assert met[0] == {"ab": 10, "ac": 10, "bc": 10}
@@ -112,3 +114,7 @@ def test_the_first_workers_taste_does_not_close_a_study(tmp_path):
         complete(store, study, take(store, study, batch, "fan"), choose=lambda trial: side_of("a", trial))
         assert reading.progress(store, study.id).hits == 5
         assert take(store, study, batch, "next")
+
+
+def all_pairs():
+    return {"baseline": None, "groups": None}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from evalkit.planning.head_to_head_power import estimated_preference
+from evalkit.planning.head_to_head_power import estimated_preferences
 from evalkit.planning.opinion import Crowd, assumed, estimated
 from evalkit.planning.plan import plan_study
 from evalkit.planning.pools import ranked_pools
@@ -200,7 +200,7 @@ def test_a_search_study_is_planned_for_h1(tmp_path):
 def test_a_search_pilots_variance_is_split_by_its_source():
     def split(**design):
         evidence = search_study(np.random.default_rng(0), lead=0, queries=100, workers=100, **design)
-        return estimated_preference(evidence, ["new", "base"])
+        return estimated_preferences(evidence, ["new", "base"])[""]
 
     queries, workers = split(by_query=1, by_worker=0), split(by_query=0, by_worker=1)
     assert min(queries.by_query, workers.by_worker) > 0.025

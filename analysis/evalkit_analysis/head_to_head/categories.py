@@ -24,8 +24,8 @@ from evalkit_analysis.head_to_head.preference import (
     measure_pairs,
     with_verdicts,
 )
+from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.differences import differences
-from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from evalkit_analysis.statistics.verdicts import NO_VERDICT, judge
 
 MOST_CATEGORIES = 100
@@ -67,18 +67,18 @@ def category_shares(contests: Contests, categories: Categories) -> pd.DataFrame:
 
 
 def categories_table(
-    evidence: Evidence, contests: Contests, categories: Categories, baseline: str | None
+    evidence: Evidence, contests: Contests, categories: Categories, settings: AnalysisSettings
 ) -> pd.DataFrame:
     """Test each pair that met in a category: there, and against the pair's votes elsewhere."""
     rounds = []
-    for of_round, compared, size in each_round(evidence, contests, baseline):
+    for of_round, compared, size in each_round(evidence, contests, settings):
         parts = [
             labelled(columns, criterion=criterion, category=category)
             for criterion, category, own, inside in _parts(of_round, categories)
             if (columns := _measure_pairs(own, inside, compared, size))
         ]
         if parts:
-            rounds.append(_with_differences(with_verdicts(parts, size), size))
+            rounds.append(_with_differences(with_verdicts(parts, size)))
     return as_table(rounds, **_DIFFERENCE)
 
 
@@ -104,13 +104,13 @@ def _measure_pairs(contests: Contests, inside: Mask, compared: Compared, size: f
     }
 
 
-def _with_differences(found: Columns, size: float | None) -> Columns:
+def _with_differences(found: Columns) -> Columns:
     verdicts = judge(
         found["difference_p"],
         found["share"] - found["share_elsewhere"],
         DIFFERENT,
         np.where(found["comparable"], "", NO_VERDICT),
-        alpha_spent=head_to_head_alpha_spent(size),
+        alpha_spent=found["alpha_spent"],
     )
     secondary = np.ones(len(found["share"]), bool)
     return (

@@ -16,7 +16,9 @@ Finding                What holds of ``method``
 ``closest``            Its row against the runner-up, of a study in which results can be identical
 ``clearest``           Of the pairs in ``rows``, its verdict against ``against`` is the surest
 ``baseline``           The details list who is ``better`` or ``worse`` than it, or ``not significant``
-``unsettled``          It is ahead of the one method in ``against``, with no verdict
+``ours``               The details list, for each criterion, those than whom it is ``better`` or ``worse``, or
+                       ``not significant``, or has ``no votes``; and ``hardest``, where its share is least
+``unsettled``          It has no verdict against the one in ``against``. It is ahead, or else it is ours
 ``by forfeit``         It is ahead only because results are missing: people's own votes go the other way
 ``one side``           In these rows, its lead cannot be told from a liking for the side that it was on
 ``first on``           The details have each criterion's ``first``. ``method`` is empty if they differ
@@ -35,15 +37,27 @@ from evalkit_analysis.claims import Answer, Claim
 from evalkit_analysis.head_to_head.categories import DIFFERENT
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.first_place import Tournament, one_side, pair_claim
-from evalkit_analysis.statistics.verdicts import COMPARED, NO_VERDICT, NOT_SIGNIFICANT, ONE_STAR, Strength
+from evalkit_analysis.head_to_head.leaderboard import on_these_queries
+from evalkit_analysis.statistics.verdicts import (
+    COMPARED,
+    NO_VERDICT,
+    NO_VOTES,
+    NOT_SIGNIFICANT,
+    ONE_STAR,
+    Strength,
+    strength_of,
+)
 
 
 def answer(found: HeadToHeadFindings) -> Answer:
     """Name the best method on each criterion. With few queries, answer for them and for others like them."""
-    first, *others = answers = [_answer_on(found, criterion) for criterion in found.criteria]
+    answer_on = _for_ours if found.ours else _answer_on
+    first, *others = answers = [answer_on(found, criterion) for criterion in found.criteria]
     said = [claim for each in answers for claim in (each.main, *each.also)]
     methods = first.methods
-    if others:
+    if found.ours:
+        said[:0] = [_ours(found.preference)] if others else []
+    elif others:
         said.insert(0, _over_criteria([each.main for each in answers], found))
         mean_share = found.board.leaderboard.groupby("method", sort=False)["win_share"].mean()
         methods = tuple(mean_share.sort_values(ascending=False, kind="stable").index)
@@ -68,6 +82,33 @@ def _answer_on(found: HeadToHeadFindings, criterion: str) -> Answer:
         unsettled = replace(pair_claim(undecided[:1]), finding="unsettled", details=())
     methods = tuple(dict.fromkeys([main.method, *tournament.methods, *leaderboard["method"]]))
     return Answer(main, tuple(also), unsettled=unsettled, methods=methods)
+
+
+def _for_ours(found: HeadToHeadFindings, criterion: str) -> Answer:
+    rows = of_criterion(found.preference, criterion)
+    main, also = _ours(rows), (_ours(rows, these=True),) if found.board.few_queries else ()
+    unsettled = None
+    if len(undecided := rows[rows["verdict"] == NOT_SIGNIFICANT].sort_values("p", kind="stable")[:1]):
+        unsettled = Claim("unsettled", "preference", undecided, main.method, tuple(undecided["baseline"]))
+    hardest_first = found.preference.groupby("baseline")["share"].mean().sort_values(kind="stable").index
+    return Answer(main, also, unsettled=unsettled, methods=(main.method, *found.in_order(hardest_first)))
+
+
+def _ours(rows: pd.DataFrame, *, these: bool = False) -> Claim:
+    """Sort the pairs of ours by their outcome. Any verdict is a finding, whatever is left undecided."""
+    ours, scoped = rows["method"].iloc[0], on_these_queries(rows) if these else rows
+
+    def about(finding: str, own: pd.DataFrame) -> Claim:
+        return Claim(finding, "preference", rows.loc[own.index], ours, tuple(own["baseline"]), these=these)
+
+    outcomes = scoped.groupby(list(scoped.filter(["criterion", "verdict"])), sort=False)
+    details = [about(str(key[-1]), own) for key, own in outcomes]
+    if len(met := scoped[scoped["verdict"] != NO_VOTES]):
+        details.append(about("hardest", met.nsmallest(1, "share")))
+    details += one_side(rows[scoped["verdict"].isin(COMPARED)], ours)
+    strength = strength_of(scoped["p_adjusted"].min())
+    against = tuple(rows["baseline"].unique())
+    return Claim("ours", "preference", rows, ours, against, strength, these, tuple(details))
 
 
 def _by_forfeit(pairs: pd.DataFrame) -> Iterator[Claim]:

@@ -67,6 +67,21 @@ class Contests:
         codes, names = pd.factorize(self.votes["criterion"])
         return {name: self.among(codes == at) for at, name in enumerate(names)}
 
+    @cached_property
+    def first_round(self) -> Indices:
+        """For each pair, the round in which the two first met."""
+        first = np.full(len(self.pairs.first), np.iinfo(np.intp).max)
+        np.minimum.at(first, self.pair, self.votes["round"].to_numpy())
+        return first
+
+    @property
+    def growth(self) -> Floats:
+        """Each pair's comparisons as a multiple of those in its first round: 1, unless it was carried on."""
+        if "round" not in self.votes:
+            return np.ones(len(self.pairs.first))
+        at_first = self.count(self.votes["round"].to_numpy() == self.first_round[self.pair])
+        return np.asarray(np.bincount(self.pair) / at_first)
+
     def count(self, votes: Mask) -> Indices:
         """Count the marked votes of each pair."""
         return np.bincount(self.pair[votes], minlength=len(self.pairs.first))

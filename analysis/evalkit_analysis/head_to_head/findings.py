@@ -1,5 +1,6 @@
 """The head-to-head analysis from end to end: each pair's verdict, the leaderboard and the categories."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import pandas as pd
@@ -18,7 +19,8 @@ from evalkit_analysis.head_to_head.categories import (
 )
 from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.leaderboard import rank_methods
-from evalkit_analysis.head_to_head.preference import preference_table
+from evalkit_analysis.head_to_head.preference import ours_of, preference_table
+from evalkit_analysis.names import check_names
 from evalkit_analysis.rounds import one_round
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
@@ -36,8 +38,10 @@ class HeadToHeadFindings(Findings):
         self.contests = contests = contests_of(evidence)
         if contests.methods.empty:
             raise EvalkitError("No vote sets two different methods side by side. Check left and right.")
+        check_names(settings.names, contests.methods)
+        self.ours = ours_of(evidence, settings)
         progress("Ranking the methods", 0, 1)
-        self.preference = preference_table(evidence, contests, settings.baseline)
+        self.preference = preference_table(evidence, contests, settings)
         rounds = [one_round(evidence, number) for number in range(1, max(len(evidence.rounds), 1) + 1)]
         alpha_spent = min(head_to_head_alpha_spent(each.relative_size) for each in rounds)
         self.board = rank_methods(
@@ -46,7 +50,7 @@ class HeadToHeadFindings(Findings):
         progress("Ranking the methods", 1, 1)
         if evidence.excluded is not None:
             wider = with_excluded(evidence)
-            again = preference_table(wider, contests_of(wider), settings.baseline)
+            again = preference_table(wider, contests_of(wider), settings)
             table = side_by_side(*(as_hypothesis(rows) for rows in (self.preference, again)))
             self.exclusions = Exclusions(table, len(evidence.excluded))
 
@@ -58,7 +62,7 @@ class HeadToHeadFindings(Findings):
     @cached_property
     def categories(self) -> pd.DataFrame:
         """Each pair within each category. Past `MOST_CATEGORIES` of them, it is empty."""
-        return categories_table(self.evidence, self.contests, self._broken_down, self.settings.baseline)
+        return categories_table(self.evidence, self.contests, self._broken_down, self.settings)
 
     @cached_property
     def category_shares(self) -> pd.DataFrame:
@@ -89,6 +93,11 @@ class HeadToHeadFindings(Findings):
             .size()
             .pivot(index="query", columns="method", values="size")
         )
+
+    def in_order(self, methods: Iterable[str]) -> list[str]:
+        """Put first the methods that `analysis.names` lists, in its order."""
+        place = {method: at for at, method in enumerate(self.settings.names)}
+        return sorted(methods, key=lambda method: place.get(method, len(place)))
 
     @property
     def criteria(self) -> list[str]:

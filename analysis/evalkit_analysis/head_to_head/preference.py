@@ -1,6 +1,7 @@
 """Which of two methods people prefer."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from evalkit_analysis.head_to_head.contests import Contests
 from evalkit_analysis.head_to_head.paper_test import paired_t_test
 from evalkit_analysis.head_to_head.sides import first_on_left
 from evalkit_analysis.rounds import one_round
+from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.clusters import count_distinct
 from evalkit_analysis.statistics.looks import growth_to_settle, head_to_head_alpha_spent
 from evalkit_analysis.statistics.proportions import Proportions, proportions
@@ -58,10 +60,15 @@ Compared = Sequence[tuple[str, str]]
 """The (method, baseline) of each row."""
 
 
-def preference_table(evidence: Evidence, contests: Contests, baseline: str | None) -> pd.DataFrame:
+def preference_table(evidence: Evidence, contests: Contests, settings: AnalysisSettings) -> pd.DataFrame:
     """Test the pairs of methods on each criterion. ``contests`` are the evidence's."""
-    parts = [preference_test(*each) for each in each_round(evidence, contests, baseline)]
+    parts = [preference_test(*each) for each in each_round(evidence, contests, settings)]
     return as_table(parts)
+
+
+def ours_of(evidence: Evidence, settings: AnalysisSettings) -> str | None:
+    """Name the method from whose side the votes are analysed, if there is one."""
+    return settings.ours or (evidence.study and evidence.study.ours) or None
 
 
 def as_table(parts: Sequence[Columns], **further: type) -> pd.DataFrame:
@@ -73,20 +80,24 @@ def as_table(parts: Sequence[Columns], **further: type) -> pd.DataFrame:
 
 
 def each_round(
-    evidence: Evidence, contests: Contests, baseline: str | None
+    evidence: Evidence, contests: Contests, settings: AnalysisSettings
 ) -> Iterator[tuple[Contests, Compared, float | None]]:
-    """Yield each round's votes, the pairs that it brought in, and its size as a multiple of its plan.
+    """Yield for each round the pairs that first met in it, all their votes, and its size against its plan.
 
-    A round is tested on its own, so that a follow-up changes no earlier verdict.
+    Each round is a family of tests, so that a follow-up changes no verdict on a pair that it does not ask.
+    Pairs that never met go with the last.
     """
-    compared = method_pairs(contests.methods, baseline)
-    if compared and not evidence.rounds:
+    compared = method_pairs(contests.methods, settings.baseline, ours_of(evidence, settings))
+    if not compared:
+        return
+    if not evidence.rounds:
         yield contests, compared, evidence.relative_size
-    for number, facts in enumerate(evidence.rounds, 1):
-        own = contests.among((contests.votes["round"] == number).to_numpy())
-        present, new = set(own.methods), set(facts.methods)
-        if brought_in := [pair for pair in compared if present.issuperset(pair) and new.intersection(pair)]:
-            yield own, brought_in, one_round(evidence, number).relative_size
+        return
+    rows, first_round = PairRows(contests, compared), contests.first_round
+    first_met = np.where(rows.met, rows.take(first_round), first_round.max())
+    for number in np.unique(first_met).astype(int).tolist():
+        own = contests.among(first_round[contests.pair] == number)
+        yield own, list(compress(compared, first_met == number)), one_round(evidence, number).relative_size
 
 
 def preference_test(contests: Contests, compared: Compared, size: float | None) -> Columns:
@@ -149,12 +160,11 @@ def measure_pairs(contests: Contests, rows: PairRows, size: float | None) -> Col
             else rows.take(count_distinct(contests.pair, codes, len(pairs.first)))
         )
 
+    # A pair that a later round carried on is as far beyond its own round's size as its votes have grown.
+    growths, which = np.unique(contests.growth, return_inverse=True)
+    alpha_spent = np.array([head_to_head_alpha_spent(size and size * each) for each in growths])[which]
     these, like_them = proportions(
-        contests.pair,
-        contests.won,
-        contests.factors,
-        size=len(pairs.first),
-        alpha_spent=head_to_head_alpha_spent(size),
+        contests.pair, contests.won, contests.factors, size=len(pairs.first), alpha_spent=alpha_spent
     )
     by_query = csr_array((2 * contests.won - 1, (contests.pair, contests.query)))
     queries, squares = rows.take(np.diff(by_query.indptr)), rows.take(by_query.power(2).sum(axis=1))
@@ -170,6 +180,7 @@ def measure_pairs(contests: Contests, rows: PairRows, size: float | None) -> Col
         "method": rows.names[0],
         "baseline": rows.names[1],
         "met": rows.met,
+        "alpha_spent": np.where(rows.met, rows.take(alpha_spent), 1),
         "queries": queries,
         **groups,
         "sampled": sampled,
@@ -222,7 +233,7 @@ def labelled(columns: Columns, **labels: str) -> Columns:
 def with_verdicts(parts: Sequence[Columns], size: float | None) -> Columns:
     """Join measured pairs into one family of tests, and forecast what would settle the undecided ones."""
     found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    withheld, alpha_spent = np.where(found["met"], "", NO_VOTES), head_to_head_alpha_spent(size)
+    withheld, alpha_spent = np.where(found["met"], "", NO_VOTES), found["alpha_spent"]
     for scope in ("", "these_"):
         verdicts = judge(
             found[f"{scope}p_one_look"], found["share"] - 0.5, COMPARED, withheld, alpha_spent=alpha_spent

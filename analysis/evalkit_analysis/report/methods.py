@@ -7,6 +7,7 @@ from evalkit_analysis.base.wording import counted
 from evalkit_analysis.evidence import DisplayFacts, ImageFacts, RoundFacts
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report.numbers import queries, span
+from evalkit_analysis.settings import Question
 
 FORCED_CHOICE = (
     "A metric's 2AFC score was the mean, over pairs, of the share of judgments for its own choice."
@@ -52,6 +53,14 @@ def _display(facts: DisplayFacts) -> Iterator[str]:
         yield f"They could zoom, pan and flip between the images{used}."
 
 
+def _questions(questions: Iterable[Question]) -> str:
+    def worded(question: Question) -> str:
+        hidden = f", with the {' and the '.join(question.hidden)} hidden" if question.hidden else ""
+        return f"“{question.ask}” ({question.criterion}{hidden})"
+
+    return "; ".join(map(worded, questions))
+
+
 def collection(results: Findings, design: Iterable[str]) -> Iterator[str]:
     """Say how the votes were collected. ``design`` has the analysis's own sentences on what was asked."""
     evidence, study, votes = results.evidence, results.study, results.evidence.human_votes
@@ -63,7 +72,7 @@ def collection(results: Findings, design: Iterable[str]) -> Iterator[str]:
             f"The queries formed {results.groups:,} groups, such as seeds of one prompt, which were the "
             "sample."
         )
-    if criteria := evidence.criteria:
+    if (criteria := evidence.criteria) and not study.questions:
         yield (
             f"Each judgment was on one of {counted(len(criteria), 'criterion', 'criteria')}: "
             f"{', '.join(criteria)}."
@@ -73,7 +82,9 @@ def collection(results: Findings, design: Iterable[str]) -> Iterator[str]:
             f"A further {counted(automatic, 'comparison')} needed no judgment: identical results were a tie, "
             "and a missing result was a loss."
         )
-    if study.question:
+    if study.questions:
+        yield f"Workers {study.activity}, in answer to each of these in turn: {_questions(study.questions)}."
+    elif study.question:
         yield f"Workers {study.activity}, in answer to “{study.question}”"
     if (platforms := [name for name in study.recruiters if name != "local"]) and not study.simulated:
         names = {"mturk": "Amazon Mechanical Turk", "prolific": "Prolific", "link": "a link"}

@@ -20,9 +20,11 @@ class Marked:
 
     text: str
     tone: str = "none"
+    aside: str = ""
+    """What follows in small print."""
 
     def __str__(self) -> str:
-        return self.text
+        return f"{self.text} {self.aside}".rstrip()
 
 
 Cell = str | Marked

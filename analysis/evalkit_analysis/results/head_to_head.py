@@ -9,17 +9,21 @@ import pandas as pd
 
 from evalkit_analysis.base.categories import as_text
 from evalkit_analysis.base.progress import Progress
+from evalkit_analysis.claims import Answer
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.head_to_head.claims import answer
 from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings, as_hypothesis
 from evalkit_analysis.head_to_head.preference import preference_table
+from evalkit_analysis.names import renamed
 from evalkit_analysis.pooled.inference.tables import COLUMNS
 from evalkit_analysis.pooled.truth.run import Truth, establish
 from evalkit_analysis.report.head_to_head.answer import worded
 from evalkit_analysis.report.head_to_head.notes import all_notes
 from evalkit_analysis.report.head_to_head.pair_sentences import pair_in_full
+from evalkit_analysis.report.notes import Note
 from evalkit_analysis.report.sentences import Statement, worth_wording
+from evalkit_analysis.report.summary import Summary
 from evalkit_analysis.results.common import Inference, Results
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.verdicts import ADD_QUERIES, NOT_SIGNIFICANT, TOO_FEW_QUERIES
@@ -33,9 +37,19 @@ _RANKED_QUERIES = 200
 class HeadToHeadResults(HeadToHeadFindings, Results):
     """See `Results`. ``inference`` and ``truth`` are made only when they are asked for."""
 
-    _answer = answer
-    _worded = worded
-    _notes = all_notes
+    @cached_property
+    def _shown(self) -> HeadToHeadFindings:
+        """The findings under `analysis.names`, from which all words and figures are made."""
+        return HeadToHeadFindings(*renamed(self.evidence, self.settings)) if self.settings.names else self
+
+    def _answer(self) -> Answer:
+        return answer(self._shown)
+
+    def _worded(self, answer: Answer) -> Summary:
+        return worded(self._shown, answer)
+
+    def _notes(self) -> Iterable[Note]:
+        return all_notes(self._shown)
 
     @staticmethod
     def _unused_inputs(evidence: Evidence) -> dict[str, str]:
@@ -49,7 +63,7 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
     def _infer(
         evidence: Evidence, settings: AnalysisSettings, progress: Progress, each_query: bool
     ) -> Inference:
-        return _as_inference(preference_table(evidence, contests_of(evidence), settings.baseline))
+        return _as_inference(preference_table(evidence, contests_of(evidence), settings))
 
     @staticmethod
     def _establish(evidence: Evidence, settings: AnalysisSettings, progress: Progress) -> Truth:
@@ -74,12 +88,12 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
         return super().tables | {name: table for name, table in secondary.items() if len(table)}
 
     def _statements(self) -> Iterable[Statement]:
-        return map(pair_in_full, _advised(worth_wording(self.preference)).to_dict("records"))
+        return map(pair_in_full, _advised(worth_wording(self._shown.preference)).to_dict("records"))
 
     def _contents(self, all_figures: bool) -> "Contents":
         from evalkit_analysis.report.head_to_head.contents import contents
 
-        return contents(self, self.summary, all_figures=all_figures)
+        return contents(self._shown, self.summary, all_figures=all_figures)
 
 
 def _advised(rows: pd.DataFrame) -> pd.DataFrame:

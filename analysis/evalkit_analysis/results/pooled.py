@@ -33,7 +33,7 @@ class PooledResults(PooledFindings, Results):
 
     @staticmethod
     def _unused_inputs(evidence: Evidence) -> dict[str, str]:
-        unused = {"scale": "these votes rank items, and give no leaderboard of methods"}
+        unused = dict.fromkeys(("scale", "ours", "names"), "these votes rank items, and not methods")
         if evidence.rankings is None:
             unused |= dict.fromkeys(("rings", "ring_rule", "baseline"), "there are no rankings to test")
         return unused

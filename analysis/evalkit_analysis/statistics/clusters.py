@@ -97,7 +97,7 @@ class Uncertainty:
 
     variances: Sequence[Variance]
 
-    def half_width(self, alpha_spent: float = 1.0) -> Floats:
+    def half_width(self, alpha_spent: Floats | float = 1.0) -> Floats:
         """Return the half-width of each 95% t-interval. ``alpha_spent`` is as for `critical_t`."""
         widths = [
             critical_t(each.degrees_of_freedom, alpha_spent) * np.sqrt(each.value) for each in self.variances

@@ -6,7 +6,7 @@ from scipy.special import stdtr, stdtrit
 from evalkit_analysis.base.arrays import Floats
 
 
-def critical_t(degrees_of_freedom: Floats | float, alpha_spent: float = 1.0) -> Floats:
+def critical_t(degrees_of_freedom: Floats | float, alpha_spent: Floats | float = 1.0) -> Floats:
     """Return the critical value of a 95% interval, at a look that gets ``alpha_spent`` of the 5%.
 
     Such repeated confidence intervals (Jennison and Turnbull, 1989) hold at all of a study's looks together.

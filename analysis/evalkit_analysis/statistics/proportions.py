@@ -36,7 +36,7 @@ def proportions(
     *,
     size: int,
     weight: Floats | None = None,
-    alpha_spent: float = 1.0,
+    alpha_spent: Floats | float = 1.0,
 ) -> tuple[Proportions, Proportions]:
     """Estimate ``size`` shares, on these queries and on queries like them.
 

@@ -71,14 +71,19 @@ def strength_of(p_adjusted: float, verdict: str = "") -> Strength:
     return "suggestive" if p_adjusted <= ONE_STAR else "undecided"
 
 
-def method_pairs(methods: Iterable[str], baseline: str | None) -> list[tuple[str, str]]:
-    """List the (method, baseline) comparisons: all against ``baseline``, or else each pair once."""
-    names = sorted(set(methods))
-    if baseline is None:
+def method_pairs(
+    methods: Iterable[str], baseline: str | None, ours: str | None = None
+) -> list[tuple[str, str]]:
+    """List the (method, baseline) comparisons: ``ours`` against all, all against ``baseline``, or all."""
+    names, chosen = sorted(set(methods)), ours or baseline
+    if chosen is None:
         return [(later, earlier) for earlier, later in combinations(names, 2)]
-    if names and baseline not in names:
+    if ours and baseline:
+        raise EvalkitError(f"Every method is set against ours, {ours!r}. Leave out the baseline.")
+    if names and chosen not in names:
         raise EvalkitError(
-            f"The baseline {baseline!r} is not one of the methods ({some(names)}). "
-            f"Name one of them, or leave it out to compare every pair.{suggestion(baseline, names)}"
+            f"{f'Ours, {ours!r},' if ours else f'The baseline {baseline!r}'} is not one of the methods "
+            f"({some(names)}). Name one of them, or leave it out to compare every "
+            f"pair.{suggestion(chosen, names)}"
         )
-    return [(name, baseline) for name in names if name != baseline]
+    return [(chosen, name) if ours else (name, chosen) for name in names if name != chosen]

@@ -1,20 +1,22 @@
 """Say what a launch would open and cost, or why it is refused."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from evalkit_analysis.base.errors import EvalkitError
+from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.wording import counted
 from evalkit_hits.budget import check_budget, committed, hourly, money
 from evalkit_hits.design import Design
+from evalkit_hits.progress.stopping import undecided
 from evalkit_hits.records import Batch, Launched
 from evalkit_hits.recruiters import platform_for, recruiter_for
 from evalkit_hits.settings import RecruitSettings, Terms
 from evalkit_hits.store import batches
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.ledger import fingerprint
-from evalkit_hits.store.looks import is_settled
+from evalkit_hits.store.looks import Rule, dealt_hits, is_settled
 from evalkit_hits.store.states import expire_holds
 from evalkit_hits.store.studies import find_study
 from evalkit_hits.tasks import task_of
@@ -32,6 +34,8 @@ class Quote:
     places: int = 0
     cost_per_place: Decimal = Decimal(0)
     confirmation: str = ""
+    carry_on: Rule | None = field(default=None, repr=False)
+    """For a study that has stopped, the rule by which it would stop again."""
 
     @property
     def total(self) -> Decimal:
@@ -48,10 +52,13 @@ class Quote:
         return recruiter_for(self.terms.recruit).sandbox
 
 
-def quote(store: Store, name: str, design: Design, terms: Terms, *, workers: int) -> Quote:
+def quote(
+    store: Store, name: str, design: Design, terms: Terms, *, workers: int, rule: Callable[[], Rule]
+) -> Quote:
     """Price the batch that brings a study to ``workers`` HITs a block, or raise the reason to refuse it.
 
     The study need not be frozen yet. An interrupted launch is quoted as it was begun.
+    ``rule`` gives the rule for stopping as the study's settings now have it.
     """
     task, study = task_of(design), find_study(store, name)
     every = _batches_so_far(store, study)
@@ -65,9 +72,14 @@ def quote(store: Store, name: str, design: Design, terms: Terms, *, workers: int
         priced = Quote((note,), draft.terms, draft.places, draft.cost_per_place)
     else:
         places = batches.shortfall(store, study, workers=workers) if study else workers * len(task.blocks)
-        if not places and study and is_settled(store, study.id):
-            settled = f"Nothing to add: {name} has told its methods apart. Run: evalkit analyze {name}"
-            return Quote((settled,), terms)
+        stopped = (
+            _after_a_stop(store, study, terms, workers, rule())
+            if study and is_settled(store, study.id)
+            else None
+        )
+        if stopped and not stopped.places:
+            return stopped
+        places = stopped.places if stopped else places
         if not places:
             return Quote(_nothing_to_add(name, every, f"{workers:,} {task.workers_unit}"), terms)
         faults = [*recruiter_for(terms.recruit).faults(terms, task.minutes(terms))]
@@ -75,6 +87,10 @@ def quote(store: Store, name: str, design: Design, terms: Terms, *, workers: int
         if faults:
             raise EvalkitError("\n  ".join([f"{name} cannot launch until this is put right:", *faults]))
         priced = _price(every, terms, places)
+        if stopped:
+            priced = replace(
+                priced, sentences=stopped.sentences + priced.sentences, carry_on=stopped.carry_on
+            )
 
     described = _describe(name, priced, task.minutes(priced.terms), terms.recruit.budget, committed(every))
     priced = replace(priced, sentences=(*described, *priced.sentences))
@@ -89,6 +105,30 @@ def _batches_so_far(store: Store, study: Launched | None) -> list[Batch]:
         return []
     expire_holds(store, study.id)
     return batches.list_batches(store, study.id)
+
+
+def _after_a_stop(store: Store, study: Launched, terms: Terms, workers: int, rule: Rule) -> Quote:
+    """Carry on the pairs that are undecided now. A baseline's rule gives way only to a larger study."""
+    name, dealt = study.name, len(dealt_hits(store, study.id))
+    pairs = undecided(store, study, rule)
+    if not pairs and rule["baseline"]:
+        baseline, rule = rule["baseline"], Rule(baseline=None, groups=rule["groups"])
+        if (pairs := undecided(store, study, rule)) and workers <= dealt:
+            said = (
+                f"Nothing to add: {name} has a verdict on every pair with {baseline}. To carry on its other "
+                f"pairs, remove analysis.baseline or raise `workers` above {dealt:,}, and launch again."
+            )
+            return Quote((said,), terms)
+    if not pairs:
+        said = f"Nothing to add: {name} has told its methods apart. Run: evalkit analyze {name}"
+        never_met = len(study.design.pairs) < math.comb(len(study.design.methods), 2)
+        more = f"For the pairs that it did not ask, add a study with `extends: {name}`."
+        return Quote((said, more) if never_met else (said,), terms)
+    said = (
+        "This carries on what is undecided: "
+        f"{some(sorted(' against '.join(sorted(pair)) for pair in pairs))}."
+    )
+    return Quote((said,), terms, batches.shortfall_at(store, study, hits=max(workers, dealt)), carry_on=rule)
 
 
 def _nothing_to_add(name: str, every: Sequence[Batch], size: str) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from evalkit_hits.records import Launched
 from evalkit_hits.store import looks
 from evalkit_hits.store.batches import list_batches
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.looks import Rule
 from evalkit_hits.store.studies import document
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _GROWTH = 1.01  # a study is tested again once it has grown so much, which keeps a large one quick
 
 
-def stop_decided(store: Store, study: Launched) -> None:
+def stop_decided(store: Store, study: Launched, *, new_rule: Rule | None = None) -> None:
     """Fit the HITs that nobody holds to the verdicts so far. HITs that are under way stay as they are.
 
     Call it outside any transaction: it tests and deals before it takes the lock, so no vote waits for it.
@@ -23,34 +24,52 @@ def stop_decided(store: Store, study: Launched) -> None:
     if not (study.task.can_stop_early and study.design.procedure.stop_early):
         return
     task = cast("HeadToHead", study.task)
-    every = list_batches(store, study.id)
-    counted = sum(batch.counts.get("counted", 0) for batch in every)
-    baseline = AnalysisSettings.model_validate(document(store, study.id, "analysis") or {}).baseline
+    counted = sum(batch.counts.get("counted", 0) for batch in list_batches(store, study.id))
     last = looks.last_look(store, study.id)
+    rule = new_rule or last.get("rule") or _rule_at_launch(store, study)
     before = decided = set(map(frozenset[str], last["decided"]))
-    if counted > last["counted"] * _GROWTH or counted < last["counted"]:
-        decided = _decided(store, study, every[0].quoted_places, baseline)
+    if new_rule or counted > last["counted"] * _GROWTH or counted < last["counted"]:
+        decided = _decided(store, study, rule)
     else:
         counted = last["counted"]
-    over = all(pair in decided for pair in task.contested if baseline is None or baseline in pair)
+    over = _awaited(task, rule) <= decided
 
     dealt, fresh = looks.dealt_hits(store, study.id), {}
-    outdated = decided != before or (decided and len(dealt) != last["hits"])
+    outdated = new_rule or decided != before or (decided and len(dealt) != last["hits"])
     if outdated and not over:
         dealer = task.deal_again([hit.pairs for hit in dealt if hit.state in ("held", "done")], decided)
         fresh = {hit.id: next(dealer).tolist() for hit in dealt if hit.state in ("open", "dropped")}
-    look = looks.Look(counted=counted, decided=sorted(map(sorted, decided)), hits=len(dealt))
+    look = looks.Look(counted=counted, decided=sorted(map(sorted, decided)), hits=len(dealt), rule=rule)
     looks.record_look(store, study.id, look, after=last, stopped=over, fresh=fresh)
 
 
-def _decided(store: Store, study: Launched, planned_hits: int, baseline: str | None) -> set[frozenset[str]]:
+def undecided(store: Store, study: Launched, rule: Rule) -> set[frozenset[str]]:
+    """Return the pairs of methods that would keep a study going under a ``rule``."""
+    return _awaited(cast("HeadToHead", study.task), rule) - _decided(store, study, rule)
+
+
+def _rule_at_launch(store: Store, study: Launched) -> Rule:
+    settings = AnalysisSettings.model_validate(document(store, study.id, "analysis") or {})
+    return Rule(baseline=settings.baseline, groups=None)
+
+
+def _awaited(task: "HeadToHead", rule: Rule) -> set[frozenset[str]]:
+    return {pair for pair in task.contested if rule["baseline"] in pair} or task.contested
+
+
+def _decided(store: Store, study: Launched, rule: Rule) -> set[frozenset[str]]:
+    """Run the report's test, except on pairs that a follow-up carries on, whose votes are not all here."""
     from evalkit_analysis.evidence import Evidence, StudyFacts
     from evalkit_analysis.head_to_head.stopping import decided_pairs
     from evalkit_hits.progress.vote_table import query_table, vote_table
 
+    design, planned = study.design, list_batches(store, study.id)[0].quoted_places
+    votes, queries = vote_table(store, study, "counted"), query_table(design)
+    for pair in design.earlier.carried if design.earlier else ():
+        votes = votes[~(votes["left"].isin(pair) & votes["right"].isin(pair))]
+    if rule["groups"] is not None:
+        queries = queries.assign(group=rule["groups"])
     hashes = document(store, study.id, "images") or {}
-    facts = StudyFacts(
-        study.name, study.design.procedure.task, planned_hits=planned_hits, image_hashes=hashes
-    )
-    evidence = Evidence(vote_table(store, study, "counted"), queries=query_table(study.design), study=facts)
-    return decided_pairs(evidence, baseline)
+    facts = StudyFacts(study.name, design.procedure.task, planned_hits=planned, image_hashes=hashes)
+    baseline = rule["baseline"] if any(rule["baseline"] in pair for pair in design.pairs) else None
+    return decided_pairs(Evidence(votes, queries=queries, study=facts), baseline)

@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from evalkit_analysis.base.tables import by_criterion, of_criterion
 from evalkit_analysis.groups import QUERY_LABELS
 from evalkit_hits.design import Design
 from evalkit_hits.records import AssignmentState, Launched
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.reading import ITEM_COLUMNS, VOTE_COLUMNS, vote_rows
+from evalkit_hits.store.reading import VOTE_COLUMNS, vote_rows
 from evalkit_hits.tasks.head_to_head import HeadToHead
 
 _NUMBERS = {"seconds": pa.float64(), "hit": pa.int64()}
@@ -26,7 +27,8 @@ def vote_table(store: Store, study: Launched, state: AssignmentState) -> pd.Data
     task = study.task
     if not isinstance(task, HeadToHead):
         return _as_table(vote_rows(store, study.id, state), VOTE_COLUMNS)
-    votes = _as_table(vote_rows(store, study.id, state, items=True), (*VOTE_COLUMNS, *ITEM_COLUMNS))
+    further = ["left_item", "right_item", *(["criterion"] if task.procedure.questions else [])]
+    votes = _as_table(vote_rows(store, study.id, state, further), (*VOTE_COLUMNS, *further))
     return with_automatic(task, votes) if state == "counted" else votes.assign(automatic=False)
 
 
@@ -39,12 +41,12 @@ def query_table(design: Design) -> pd.DataFrame:
 
 def with_automatic(task: HeadToHead, votes: pd.DataFrame) -> pd.DataFrame:
     """Add to people's votes the outcomes that were drawn along with them, and that nobody was asked about."""
+    shown = of_criterion(votes, task.questions[0].criterion)
     cast: Counter[frozenset[str]] = Counter()
-    for sides, count in Counter(zip(votes["left"].tolist(), votes["right"].tolist(), strict=True)).items():
+    for sides, count in Counter(zip(shown["left"].tolist(), shown["right"].tolist(), strict=True)).items():
         cast[frozenset(sides)] += count
-    unasked = (
-        pd.DataFrame(task.automatic(cast)).assign(worker="", hit="").astype("str").assign(automatic=True)
-    )
+    drawn = pd.DataFrame(task.automatic(cast)).assign(worker="", hit="").astype("str").assign(automatic=True)
+    unasked = by_criterion({question.criterion: drawn for question in task.questions})
     return pd.concat([votes.assign(automatic=False), unasked], ignore_index=True)
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from evalkit_analysis.base.seeds import generator
-from evalkit_hits import quality
+from evalkit_hits import quality, questions
 from evalkit_hits.design import Answer
 from evalkit_hits.progress import adaptive_pairs
 from evalkit_hits.progress.stopping import stop_decided
@@ -82,7 +82,8 @@ def _deal(
     if study.design.version > 1:  # a worker knows the id, and can guess the seed
         rng = generator(task.procedure.seed, "checks", store.keys["signing"], assignment.id, len(before))
     checks = task.checks_in(block, returning=assignment.screens < task.screens_in(block))
-    trials = (*before, *quality.with_checks(checks, before, task.trials(block, pairs), rng))
+    mixed = quality.with_checks(checks, before, task.trials(block, pairs), rng)
+    trials = (*before, *(questions.asking(task.questions, mixed) if task.procedure.questions else mixed))
     change(connection, assignment.id, trials=trials)
     return replace(assignment, trials=trials)
 

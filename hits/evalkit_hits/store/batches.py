@@ -42,7 +42,12 @@ def list_batches(store: Store, study_id: int) -> list[Batch]:
 
 def _shortfall(connection: Connection, study: Launched, workers: int) -> int:
     total = connection.execute(sql.select(studies.c.hits).where(studies.c.id == study.id)).scalar_one()
-    total += sum(map(len, missing_hits(connection, study, workers).values()))
+    return _lacking(
+        connection, study, total + sum(map(len, missing_hits(connection, study, workers).values()))
+    )
+
+
+def _lacking(connection: Connection, study: Launched, total: int) -> int:
     for batch in read_batches(connection, study.id):
         total -= sum(batch.counts.get(state, 0) for state in (*PASSED, "active"))
         total -= 0 if batch.state == "closed" else max(0, batch.free)
@@ -53,6 +58,12 @@ def shortfall(store: Store, study: Launched, *, workers: int = 0) -> int:
     """Count the places that must be opened to finish every HIT, with at least ``workers`` a block."""
     with store.reading() as connection:
         return _shortfall(connection, study, workers)
+
+
+def shortfall_at(store: Store, study: Launched, *, hits: int) -> int:
+    """Count the places that must be opened if the study is to have so many HITs in all."""
+    with store.reading() as connection:
+        return _lacking(connection, study, hits)
 
 
 def open_batch(

@@ -1,7 +1,7 @@
 """Keep a compare study's latest look at its votes, and drop or deal again the HITs that nobody holds."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -15,12 +15,23 @@ from evalkit_hits.store.studies import document, read_document
 _LOOK = "last_look"
 
 
+class Rule(TypedDict):
+    """When a study stops: once a ``baseline``'s pairs are decided, or else all.
+
+    ``groups`` has each query's group, if they are not those of the design.
+    """
+
+    baseline: str | None
+    groups: list[str] | None
+
+
 class Look(TypedDict):
     """The HITs that were counted when the votes were tested, the pairs then decided, and the HITs dealt."""
 
     counted: int
     decided: list[list[str]]
     hits: int
+    rule: NotRequired[Rule]
 
 
 def last_look(store: Store, study_id: int) -> Look:

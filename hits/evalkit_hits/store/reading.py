@@ -14,7 +14,6 @@ from evalkit_hits.store.schema import assignments, identities, studies, votes
 from evalkit_hits.store.states import WITH_IDENTITY, as_assignment
 
 VOTE_COLUMNS = ("query", "left", "right", "winner", "seconds", "worker", "hit")
-ITEM_COLUMNS = ("left_item", "right_item")
 _RECENT = 20
 
 
@@ -85,17 +84,18 @@ def count_answers(store: Store, assignment_ids: Sequence[int]) -> dict[int, int]
         return {row[0]: row[1] for row in connection.execute(query.group_by(votes.c.assignment_id))}
 
 
-def vote_rows(store: Store, study_id: int, state: str, *, items: bool = False) -> Iterator[Sequence[Any]]:
+def vote_rows(
+    store: Store, study_id: int, state: str, further: Sequence[str] = ()
+) -> Iterator[Sequence[Any]]:
     """Yield the votes of the assignments in one state, without checks, as rows of `VOTE_COLUMNS`.
 
-    With ``items``, the `ITEM_COLUMNS` follow.
+    Any ``further`` columns of the votes follow.
     """
     v, a = votes.c, assignments.c
     query = sql.select(v.query, v.left_side, v.right_side, v.choice, v.seconds, a.pseudonym, a.id).join(
         assignments
     )
-    if items:
-        query = query.add_columns(v.left_item, v.right_item)
+    query = query.add_columns(*(v[name] for name in further))
     query = query.where(a.study_id == study_id, a.state == state, v.kind == "pair").order_by(a.id, v.position)
     with store.reading() as connection:
         for rows in connection.execute(query).partitions(500):

@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData(
     naming_convention={
@@ -168,6 +168,7 @@ votes = Table(
     # Where the sides are methods, the image that each showed.
     Column("left_item", Text, nullable=False, server_default=""),
     Column("right_item", Text, nullable=False, server_default=""),
+    Column("criterion", Text, nullable=False, server_default=""),
     sqlite_with_rowid=False,
 )
 

@@ -15,8 +15,8 @@ from evalkit_hits.store.studies import study_by_id
 
 _INSERT = (
     "INSERT INTO votes "
-    "(assignment_id, position, kind, query, left_side, right_side, left_item, right_item, "
-    "choice, seconds, received) SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? "
+    "(assignment_id, position, kind, query, left_side, right_side, left_item, right_item, criterion, "
+    "choice, seconds, received) SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? "
     "FROM assignments WHERE id = ? AND state IN ('active', 'lapsed'){lock} "
     "ON CONFLICT DO NOTHING RETURNING (SELECT state FROM assignments WHERE id = assignment_id)"
 )
@@ -60,7 +60,8 @@ class VoteWriter:
         """
         task = study_by_id(self._store, assignment.study_id).task
         trials = (assignment.trials[answer.position] for answer in answers)
-        request = _Request(assignment, answers, [(*trial[:4], *task.items_shown(trial)) for trial in trials])
+        shown = [(*trial[:4], *task.items_shown(trial), trial.criterion) for trial in trials]
+        request = _Request(assignment, answers, shown)
         self._waiting.append(request)
         with self._writer:
             if not request.outcome:

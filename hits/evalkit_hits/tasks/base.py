@@ -9,7 +9,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit_analysis.settings import Compared
+from evalkit_analysis.settings import Compared, Question
+from evalkit_hits import questions
 from evalkit_hits.design import Design, Query, Trial
 from evalkit_hits.quality import Checks, KnownPair, coin_passes, count_copies
 from evalkit_hits.ranked import RankedQuery
@@ -70,8 +71,11 @@ class Task(ABC):
     def __init__(self, design: Design) -> None:
         self.design = design
         self.procedure = design.procedure
-        self.question = design.procedure.question or self.default_question
-        self.instructions = design.procedure.instructions or self.default_instructions
+        only = Question("", design.procedure.question or self.default_question)
+        self.questions = questions.in_order(design) if design.procedure.questions else (only,)
+        self.question = " ".join(each.ask for each in self.questions)
+        usual = questions.INSTRUCTIONS if design.procedure.questions else self.default_instructions
+        self.instructions = design.procedure.instructions or usual
         if design.version > 1 and design.procedure.quality and design.procedure.quality.copies:
             self.instructions += CHECK_INSTRUCTIONS
 
@@ -172,10 +176,18 @@ class Task(ABC):
                     "Raise quality.copies or lower quality.max_missed; the defaults keep it under 5%."
                 )
 
+    def votes_in(self, block: str) -> int:
+        """Count the answers of one HIT that are analysed."""
+        return self.pairs_in(block) * len(self.questions)
+
     def screens_in(self, block: str, *, returning: bool = False) -> int:
-        """Count one HIT's pairs with its checks."""
+        """Count all the answers that one HIT takes, checks included."""
         checks = self.checks_in(block, returning=returning)
-        return checks.pairs + checks.known + checks.repeats
+        return (checks.pairs + checks.golds + checks.repeats) * len(self.questions) + checks.copies
+
+    def question_number(self, criterion: str) -> int:
+        """Return the place of a criterion among `questions`."""
+        return next(at for at, question in enumerate(self.questions) if question.criterion == criterion)
 
     def minutes(self, terms: Terms) -> int:
         """Estimate the longest HIT's duration, reading and practice included."""

@@ -3,10 +3,9 @@
 import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from evalkit_analysis.base.arrays import Indices
 from evalkit_analysis.base.errors import some
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.base.wording import counted
+from evalkit_hits import questions
 from evalkit_hits.couplings import MISSING, by_difference, by_rank
 from evalkit_hits.design import Query, Trial
 from evalkit_hits.matchups import Matchup, Matchups
@@ -70,13 +70,10 @@ class HeadToHead(Task):
 
     @cached_property
     def matchups(self) -> Matchups:
-        met = [self.design.methods.index(name) for name in self._earlier]
+        place = self.design.methods.index
+        pairs = [(place(one), place(other)) for one, other in self.design.pairs]
         couple = by_rank if self.design.legacy else by_difference
-        return Matchups(self._numbered[0], self.procedure.seed, couple=couple, met=met)
-
-    @property
-    def _earlier(self) -> tuple[str, ...]:
-        return self.design.earlier.methods if self.design.earlier else ()
+        return Matchups(self._numbered[0], self.procedure.seed, couple=couple, pairs=pairs)
 
     @abstractmethod
     def usual_hits(self) -> int:
@@ -90,8 +87,9 @@ class HeadToHead(Task):
         return int(min(self.usual_hits(), self.useful_hits()))
 
     def follow_up_workers(self) -> int:
-        """Give each new pair of methods the votes that it would get in one study of them all."""
-        share = len(self.matchups.pairs) / math.comb(len(self.design.methods), 2)
+        """Give each pair of methods the votes that it would get in one study of them all."""
+        methods = len(self.design.methods)
+        share = len(self.design.pairs) / (methods - 1 if self.procedure.ours else math.comb(methods, 2))
         return int(max(FEWEST_WORKERS, min(math.ceil(self.usual_hits() * share), self.useful_hits())))
 
     @cached_property
@@ -100,33 +98,51 @@ class HeadToHead(Task):
         return {self._names(pair) for pair, share in self.matchups.asked_share.items() if share}
 
     def problems(self) -> Iterator[str]:
+        yield from questions.problems(self.design)
         if len(self.design.methods) < 2:
             only = self.design.methods[0]
             yield f"a {self.procedure.task} study compares methods, and there is only {only!r}. Add another."
-        elif len(self._earlier) == len(self.design.methods):
-            yield f"{some(self._earlier)} have all met already. Add a method with a new name."
-        elif not self.contested:
+        elif self.design.pairs and not self.contested:
             yield (
                 "no query has two different results to show, so there is nothing to ask. "
                 "Check that the methods' files differ, and that they name the same queries."
             )
 
     def notes(self) -> Iterator[str]:
-        if len(self._earlier) == len(self.design.methods) or not self.contested:
+        if not (self.design.pairs and self.contested):
             return
-        if self._earlier:
-            new = [method for method in self.design.methods if method not in self._earlier]
-            yield f"Only pairs with {some(new)} are asked: {some(self._earlier)} have met already."
+        yield from self._about_the_pairs()
+        for question in self.questions:
+            if question.hidden:
+                hidden = " and the ".join(question.hidden)
+                yield f"{question.criterion} hides the {hidden}, so it comes before questions that show more."
         alike = [query.name for query in self.design.queries if len(set(query.lists.values())) == 1]
         if alike:
             yield f"The methods give the same results, which is a tie and costs no vote: {some(alike)}."
-        for one, other in combinations(self.design.methods, 2):
+        for one, other in self.design.pairs:
             if all(q.lists.get(one) == q.lists.get(other) for q in self.design.queries):
                 yield f"{one} and {other} give the same results for every query. Is one a copy of the other?"
         if self._size < self.procedure.pairs:
             yield (
                 f"A HIT has {counted(self._size, 'pair')} in place of {self.procedure.pairs}, so that nobody "
                 "is asked the same thing twice. More queries would fill it."
+            )
+
+    def _about_the_pairs(self) -> Iterator[str]:
+        def named(pairs: Iterable[tuple[str, str]]) -> str:
+            return some(" against ".join(pair) for pair in pairs)
+
+        earlier, ours = self.design.earlier, self.procedure.ours
+        if ours:
+            yield f"Only the pairs of {ours} are asked: the other methods do not meet each other."
+        if earlier is None:
+            return
+        if fresh := [pair for pair in self.design.pairs if pair not in earlier.carried]:
+            yield f"It asks about what has not met yet: {named(fresh)}."
+        if earlier.carried:
+            yield (
+                "It adds votes to what is undecided, and does not stop early there: "
+                f"{named(earlier.carried)}."
             )
 
     @property
@@ -170,7 +186,7 @@ class HeadToHead(Task):
     def trials(self, block: str, dealt: Dealt) -> list[Trial]:
         queries, methods = self.design.queries, self.design.methods
         return [
-            Trial("pair", queries[query].name, methods[left], methods[right], "", *ranks)
+            Trial("pair", queries[query].name, methods[left], methods[right], "", *ranks)  # type: ignore[arg-type]
             for query, left, right, *ranks in dealt
         ]
 

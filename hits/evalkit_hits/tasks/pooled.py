@@ -30,7 +30,10 @@ class PooledTask(Task):
     """Each query is a block of its own, unless the pairs of several fit in one HIT."""
 
     compares = "items"
-    unused_settings = ((("list_length",), "a pooled study shows no method's list"),)
+    unused_settings = (
+        (("list_length",), "a pooled study shows no method's list"),
+        (("ours", "questions", "analysis.ours", "analysis.names"), "it serves only a head-to-head study"),
+    )
 
     @classmethod
     def pool_from(cls, ranked: RankedQuery, procedure: Procedure) -> tuple[str, ...]:

@@ -53,6 +53,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
             "token": tokens.issue(assignment),
             "reference": assignment.reference,
             "total": assignment.screens,
+            "questions": [{"ask": each.ask, "hidden": each.hidden} for each in door.study.task.questions],
             "answered": answered(store, assignment.id),
             "practice": practice,
             "screens": [] if practice else screens(door.study, assignment.trials),

@@ -13,19 +13,22 @@ from evalkit_hits.tasks.base import Screen
 from evalkit_hits.web.check_names import CheckImage, name_of
 
 
-def _for_page(study: Launched, screen: Screen) -> dict[str, Any]:
+def _for_page(study: Launched, screen: Screen, criterion: str) -> dict[str, Any]:
     """Put in place of each item the name under which its image is served."""
     places = {"target": [screen.target] if screen.target else [], "left": screen.left, "right": screen.right}
     served = {place: [f"{study.images[item]}.jpg" for item in items] for place, items in places.items()}
-    return {"text": screen.text, **served}
+    asked = {"question": study.task.question_number(criterion)} if criterion else {}
+    return {"text": screen.text, **served, **asked}
 
 
 def _check_for_page(study: Launched, check: Trial, used: Counter[str]) -> dict[str, Any]:
     """Show the target, or else a result, on both sides. ``used`` counts the HIT's checks by their items."""
     screen = study.task.screen(check._replace(kind="pair", correct=""))
-    items = [screen.target] if screen.target else screen.left
+    items = screen.left
+    if screen.target and "reference" not in study.task.questions[0].hidden:
+        items = [screen.target]
     used.update(items)
-    shown = _for_page(study, screen)
+    shown = _for_page(study, screen, check.criterion)
     for side in "left", "right":
         images = [CheckImage(study.images[item], used[item], side != check.correct) for item in items]
         shown[side] = [f"{name_of(image, current_app.config['IMAGE_KEY'])}.jpg" for image in images]
@@ -38,7 +41,7 @@ def screens(study: Launched, trials: Sequence[Trial]) -> list[dict[str, Any]]:
     return [
         _check_for_page(study, trial, used)
         if trial.kind == "scrambled"
-        else _for_page(study, study.task.screen(trial))
+        else _for_page(study, study.task.screen(trial), trial.criterion)
         for trial in trials
     ]
 
@@ -56,4 +59,4 @@ def practice_screen(study: Launched, assignment: Assignment) -> dict[str, Any] |
     if step >= len(pairs):
         label += ", second try"
     stage = {"step": step, "label": label, "starts_again": step == len(pairs)}
-    return _for_page(study, Screen(pair.target, pair.text, left, right)) | stage
+    return _for_page(study, Screen(pair.target, pair.text, left, right), pair.criterion) | stage

@@ -5,6 +5,7 @@ from evalkit_analysis.claims import Answer, Claim, Row, turned
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.leaderboard import on_these_queries
 from evalkit_analysis.report import numbers
+from evalkit_analysis.report.head_to_head.ours_sentences import ours_clause
 from evalkit_analysis.report.head_to_head.pair_sentences import in_figures, prefers, to_settle, unless_a_side
 from evalkit_analysis.report.sentences import Phrases, Statement, clause_of, on, sentence
 from evalkit_analysis.report.summary import Summary
@@ -28,7 +29,7 @@ def worded(found: HeadToHeadFindings, answer: Answer) -> Summary:
         if claim.finding == "by forfeit":
             return _by_forfeit(claim)
         if claim.table == "categories":
-            return between_categories(claim)
+            return between_categories(claim, found.ours)
         scope = "on queries like these, " if found.board.few_queries else ""
         return statement(claim, these if claim.these else scope)
 
@@ -36,7 +37,8 @@ def worded(found: HeadToHeadFindings, answer: Answer) -> Summary:
     by_score = len(answer.methods) > 2 and not any(each.finding == "outscored" for each in answer.claims)
     figure = "leaderboard" if by_score else "preference"
     next_step = to_settle(_first_pair(answer.unsettled)) if answer.unsettled else ""
-    return Summary(main, "criteria" if len(found.criteria) > 1 else figure, tuple(also), next_step=next_step)
+    figure = "wins" if found.ours else "criteria" if len(found.criteria) > 1 else figure
+    return Summary(main, figure, tuple(also), next_step=next_step)
 
 
 def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
@@ -69,7 +71,7 @@ def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
     )
 
 
-def between_categories(claim: Claim) -> Statement:
+def between_categories(claim: Claim, ours: str | None) -> Statement:
     """Say whether any lead really differs between categories."""
     if claim.rows.empty:
         return Statement("Secondary: no two categories have enough queries to be compared.")
@@ -80,7 +82,7 @@ def between_categories(claim: Claim) -> Statement:
         )
     row, count, method, rival = claim.row, len(claim.rows), claim.method, claim.against[0]
     share, elsewhere = row["share"], row["share_elsewhere"]
-    if share < elsewhere:
+    if share < elsewhere and not ours:
         method, rival, share, elsewhere = rival, method, 1 - share, 1 - elsewhere
     figures = (
         f"{on(row.get('criterion', ''))}against {rival}, {method} wins {numbers.share(share)} in "
@@ -94,6 +96,8 @@ def between_categories(claim: Claim) -> Statement:
 def statement(claim: Claim, scope: str = "") -> Statement:
     """Word a claim with its details. ``scope`` says for which queries it holds, and leads the sentence."""
     details = [detail for detail in claim.details if detail.finding != "one side"]
+    if claim.finding == "ours":
+        return _of_ours(claim, on(claim.criterion) + scope)
     if claim.finding == "baseline":
         each = "; ".join(map(_detail, details))
         hold = f"These verdicts hold{doubt}." if (doubt := _doubt(claim)) else ""
@@ -106,6 +110,18 @@ def statement(claim: Claim, scope: str = "") -> Statement:
         " ".join(filter(None, [*before, figures, *after])),
         claim.strength,
     )
+
+
+def _of_ours(claim: Claim, lead: str) -> Statement:
+    if claim.rows["forfeits"].any():
+        lead += "with missing results as losses, "
+    said = lead + ours_clause(claim) + _doubt(claim)
+    figures = ""
+    for hardest in (detail for detail in claim.details if detail.finding == "hardest"):
+        where = "" if claim.criterion == hardest.criterion else f" on {hardest.criterion}"
+        least = f"It does least well against {hardest.against[0]}{where}. " * (len(claim.rows) > 1)
+        figures = least + _figures(hardest)
+    return Statement(sentence(said) if lead else f"{said}.", figures, claim.strength)
 
 
 def _clause_and_figures(claim: Claim) -> tuple[str, str]:

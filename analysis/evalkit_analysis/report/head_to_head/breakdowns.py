@@ -12,6 +12,7 @@ from evalkit_analysis.figures.matrices import share_grid
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.head_to_head.plots import WIN_SHARE, about_lines, share_plot, with_inner
+from evalkit_analysis.report.head_to_head.printed import scores_table, shares_table
 from evalkit_analysis.report.parts import PLOTTED_ROWS, Featured, ReportFigure, Section, extent
 from evalkit_analysis.report.sentences import Statement
 from evalkit_analysis.report.tables import (
@@ -20,6 +21,7 @@ from evalkit_analysis.report.tables import (
     ReportTable,
     label_columns,
     pair_columns,
+    verdict_columns,
     verdict_word,
 )
 from evalkit_analysis.statistics.verdicts import NO_VERDICT
@@ -38,9 +40,11 @@ def criteria_section(found: HeadToHeadFindings, featured: Featured, explanation:
     shares = _grid(found.board.leaderboard, "criterion", featured.methods)
     table = ReportTable("criteria", "Each method's win share on each criterion.", _cells(shares))
     figure = _figure("criteria", shares, found.pairs, found, featured)
-    return Section(
-        "Criteria", "How do the methods do on each criterion?", "", explanation, (), [figure], [table]
-    )
+    printed = scores_table(found, found.in_order(featured.methods))
+    if len(featured.methods) == 2:
+        printed = shares_table(found, _for_the_first(found.pairs, featured), [featured.methods[1]])
+    title = "How do the methods do on each criterion?"
+    return Section("Criteria", title, "", explanation, (), [figure], [printed, table])
 
 
 def categories_section(
@@ -51,7 +55,11 @@ def categories_section(
         return
     figures: list[ReportFigure] = []
     tables = []
-    for criterion in found.criteria:
+    if found.ours or len(featured.methods) == 2:
+        tables.append(
+            shares_table(found, _for_the_first(found.categories, featured), [*featured.methods[1:]])
+        )
+    for criterion in () if found.ours else found.criteria:
         if len(own := of_criterion(found.category_shares, criterion)):
             shares, suffix = _grid(own, "category", featured.methods), f"-{criterion}" if criterion else ""
             caption = f"Each method's win share in each category{f', on {criterion}' if criterion else ''}."
@@ -70,7 +78,7 @@ def categories_section(
         "in the category with the same share on all other queries.",
         said,
         figures,
-        [*tables, _pairs_table(found.categories)],
+        [*tables, _pairs_table(found.categories, found.ours)],
     )
 
 
@@ -104,26 +112,34 @@ def _figure(
         draw = partial(share_grid, shown, title=f"Win share by {label}")
         return ReportFigure(name, f"{WIN_SHARE} Blue is more than half, and orange less.{about}{cut}", draw)
     method, rival = labels(featured.methods, 14)
-    rows = pd.DataFrame(
-        [
-            row if row["method"] == featured.methods[0] else turned(row, "share", 0.5)
-            for row in pairs.to_dict("records")
-        ]
-    )
+    rows = _for_the_first(pairs, featured)
     shown = featured.plotted(with_inner(rows.assign(name=rows[label]), found.board))
     caption = f"{WIN_SHARE} {about_lines(found.board)}{about}{extent(shown, rows)}"
     return ReportFigure(name, caption, share_plot(shown, f"{method} against {rival}"))
 
 
-def _pairs_table(categories: pd.DataFrame) -> ReportTable:
+def _for_the_first(pairs: pd.DataFrame, featured: Featured) -> pd.DataFrame:
+    """Turn pairs that all have the first method, so that they are seen from its side."""
+    first = featured.methods[0]
+    return pd.DataFrame(
+        [row if row["method"] == first else turned(row, "share", 0.5) for row in pairs.to_dict("records")]
+    )
+
+
+def _pairs_table(categories: pd.DataFrame, ours: str | None) -> ReportTable:
     rows = categories.sort_values("difference_p", kind="stable").head(MOST_ROWS).sort_index()
     names = label_columns(rows)
-    columns = names | pair_columns(rows, "share", numbers.WIN_SHARE)
+    if ours:
+        columns = names | {"Against": rows["baseline"]} | verdict_columns(rows, "share", numbers.WIN_SHARE)
+    else:
+        columns = names | pair_columns(rows, "share", numbers.WIN_SHARE)
     columns["Votes"] = rows["votes"].map(numbers.count)
     columns["Against elsewhere"] = [
         _DIFFERS.get(word, word)
         for word in map(verdict_word, rows["difference_p_adjusted"], rows["difference_verdict"])
     ]
-    caption = "Each pair of methods within each category."
+    caption = f"{f'{ours} against each method' if ours else 'Each pair of methods'} within each category."
     key = "Secondary, and corrected within this table."
-    return ReportTable("categories", caption, columns, len(names) + 2, key, total=len(categories))
+    return ReportTable(
+        "categories", caption, columns, len(names) + (1 if ours else 2), key, total=len(categories)
+    )

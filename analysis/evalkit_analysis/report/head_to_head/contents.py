@@ -7,6 +7,7 @@ from evalkit_analysis.report.head_to_head.answer import between_categories
 from evalkit_analysis.report.head_to_head.breakdowns import categories_section
 from evalkit_analysis.report.head_to_head.cards import query_cards
 from evalkit_analysis.report.head_to_head.methods import methods_paragraph
+from evalkit_analysis.report.head_to_head.ours_section import ours_section
 from evalkit_analysis.report.head_to_head.paper_section import paper_section
 from evalkit_analysis.report.head_to_head.sections import preference_sections
 from evalkit_analysis.report.metrics_section import forced_choice_section
@@ -24,11 +25,13 @@ def contents(found: HeadToHeadFindings, summary: Summary, *, all_figures: bool) 
     featured = Featured(summary.methods, summary.figure, all_figures)
     # One query's card would only repeat the answer, unless it has pictures to add.
     made = query_cards(found, featured) if found.queries > 1 or found.evidence.images else []
-    differences = [between_categories(claim) for claim in summary.claims if claim.table == "categories"]
+    differences = [
+        between_categories(claim, found.ours) for claim in summary.claims if claim.table == "categories"
+    ]
     return Contents(
         summary,
         questions=[
-            *preference_sections(found, featured),
+            *([ours_section(found, featured)] if found.ours else preference_sections(found, featured)),
             *categories_section(found, featured, differences),
             *forced_choice_section(found, featured),
         ],
@@ -37,6 +40,8 @@ def contents(found: HeadToHeadFindings, summary: Summary, *, all_figures: bool) 
         sheets=list(sheets(found, made, featured)),
         appendix=[checks_section(found), *paper_section(found)],
         methods=methods_paragraph(found),
-        settings=found.settings.model_dump(mode="json", include={"baseline", "scale"}),
+        settings={"ours": found.ours}
+        if found.ours
+        else found.settings.model_dump(include={"baseline", "scale"}),
         tested=True,
     )

@@ -19,7 +19,9 @@ _STOPPING = (
 def methods_paragraph(found: HeadToHeadFindings) -> str:
     """Describe the study and its analysis in prose that can go into a paper."""
     rounds = (
-        f"Round {number} set {listed(facts.methods)} against the other methods in {judgments}."
+        f"Round {number} added {listed(facts.methods)}, in {judgments}."
+        if facts.methods
+        else f"Round {number} added {judgments} on pairs that had not met or were undecided."
         for number, facts, judgments in methods.later_rounds(found)
     )
     return " ".join(
@@ -34,6 +36,9 @@ def methods_paragraph(found: HeadToHeadFindings) -> str:
 def _design(found: HeadToHeadFindings) -> Iterator[str]:
     """Say how each round drew its comparisons, and when it stopped."""
     rounds = every_round(found.evidence)
+    if found.ours:
+        rivals = listed(found.in_order(found.preference["baseline"].unique()), most=20)
+        yield f"We tested {found.ours} against {rivals}."
     for number, facts in enumerate(rounds, 1):
         name = f"Round {number}" if len(rounds) > 1 else "The study"
         if found.lists is not None:
@@ -52,11 +57,15 @@ def _design(found: HeadToHeadFindings) -> Iterator[str]:
 def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
     factors = listed(factor.name for factor in found.contests.factors)
     variance = f"clustered by {factors}" if factors else "that takes judgments as independent"
-    yield f"Methods were scored by Bradley–Terry maximum likelihood, with a sandwich variance {variance}."
     several = len(found.criteria) > 1
-    split = ", with the level split among the criteria" if several else ""
-    yield f"Ranges of ranks hold jointly at 95%, by Holm's method{split}."
-    yield "Each pair's win share was tested by Wilson's score test at the effective sample size."
+    yield (
+        "Each pair's win share was tested by Wilson's score test at the effective sample size, from a "
+        f"sandwich variance {variance}."
+    )
+    if not found.ours:
+        split = ", with the level split among the criteria" if several else ""
+        yield "Methods were scored by Bradley–Terry maximum likelihood, with a variance of the same kind."
+        yield f"Ranges of ranks hold jointly at 95%, by Holm's method{split}."
     yield methods.correction("over all pairs tested" + (" and all criteria together" if several else ""))
     if len(found.categories):
         yield (
@@ -64,6 +73,8 @@ def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
             "was compared with that elsewhere by a t-test with the same clustering."
         )
     if (size := found.evidence.relative_size) is not None:
-        yield methods.guarded("intervals and ranges of ranks", head_to_head_alpha_spent(size))
+        yield methods.guarded(
+            "intervals" if found.ours else "intervals and ranges of ranks", head_to_head_alpha_spent(size)
+        )
     if len(found.forced_choice):
         yield methods.FORCED_CHOICE

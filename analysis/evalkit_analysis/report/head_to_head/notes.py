@@ -18,7 +18,9 @@ _MANY = 0.05
 def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
     """Yield every note on these findings."""
     yield from about_the_study(found)
-    use = "Each pair of methods is tested in the round in which it met, and the leaderboard uses them all."
+    use = (
+        "Each pair of methods is tested on all its votes, among the pairs of the round in which it first met."
+    )
     yield from about_the_rounds(found, use)
     yield from about_the_sample(found, tested=True)
     yield from _about_the_lists(found)
@@ -75,7 +77,7 @@ def _about_the_leaderboard(found: HeadToHeadFindings) -> Iterator[Note]:
             "seldom to tell close methods apart.",
             grave=True,
         )
-    if found.board.shrunk:
+    if found.board.shrunk and not found.ours:
         yield Note(
             "Some methods never lost to the rest, so the size of their lead is unmeasured.", grave=True
         )

@@ -10,13 +10,12 @@ import { practise } from "./practice.js";
 import { Refusal, Server } from "./server.js";
 import { Stage } from "./stage.js";
 
-const LOOK_AHEAD = 8;
-
 const state = JSON.parse($("state").textContent);
+const LOOK_AHEAD = 8 * state.questions.length;
 const server = new Server(state.token);
 const outbox = new Outbox(server, state.reference);
 const pictures = new Pictures(state.images);
-const stage = new Stage(pictures);
+const stage = new Stage(pictures, state.questions);
 const conditions = new KeptList("evalkit display", state.reference);
 const answered = new Set([...state.answered, ...outbox.unsent.map((vote) => vote.position)]);
 
@@ -78,7 +77,8 @@ async function compare() {
     const answer = await stage.ask(state.screens[position], `${position + 1} of ${state.total}`);
     answered.add(position);
     outbox.add({ position, ...answer }).catch(fail);
-    conditions.add(stage.conditions());
+    const samePairIsNext = state.screens[position + 1]?.question > 0;
+    if (!samePairIsNext) conditions.add(stage.conditions());
   }
 }
 

@@ -6,6 +6,8 @@ import { sizeOf } from "./pictures.js";
 import { Viewer } from "./viewer.js";
 
 const PLACES = ["target", "left", "right"];
+// One for each of several questions. All are dark enough for white letters.
+const COLOURS = ["#0b62b8", "#a04a00", "#6b3fa0", "#0d6b58", "#a3205c"];
 
 const paneOf = (place) => $(place).querySelector(".pictures");
 
@@ -17,8 +19,10 @@ function fill(pane, images) {
 }
 
 export class Stage {
-  constructor(pictures) {
+  constructor(pictures, questions) {
     this.pictures = pictures;
+    this.questions = questions;
+    this.last = null;
     this.viewer = $("tools") ? new Viewer(PLACES.map(paneOf)) : null;
   }
 
@@ -29,6 +33,28 @@ export class Stage {
   // Show a screen once all its images are in, and wait for the answer. The timer starts then.
   async ask(screen, label) {
     $("count").textContent = label;
+    const isPractice = (each) => "step" in each;
+    const samePair = screen.question > 0 && this.last && !isPractice(this.last) && !isPractice(screen);
+    this.last = screen;
+    this.pose(screen.question ?? 0);
+    if (!samePair) await this.show(screen);
+    const shown = performance.now();
+    const choice = await nextChoice();
+    return { choice, seconds: Math.round(performance.now() - shown) / 1000 };
+  }
+
+  // What a question hides keeps its room, so that nothing moves when the next one shows it.
+  pose(number) {
+    const { ask, hidden } = this.questions[number];
+    $("question").textContent = ask;
+    $("task").dataset.hidden = hidden.join(" ");
+    if (this.questions.length === 1) return;
+    $("step").textContent = `Question ${number + 1} of ${this.questions.length}`;
+    $("task").style.setProperty("--asked", COLOURS[number % COLOURS.length]);
+    $("asked").animate({ opacity: [0, 1] }, 300);
+  }
+
+  async show(screen) {
     $("text").textContent = screen.text;
     $("words").hidden = !screen.text;
     $("words").scrollTop = 0;
@@ -41,9 +67,6 @@ export class Stage {
     $("task").classList.toggle("lists", screen.left.length > 1 || screen.right.length > 1);
     $("stage").classList.remove("waiting");
     this.viewer?.reset();
-    const shown = performance.now();
-    const choice = await nextChoice();
-    return { choice, seconds: Math.round(performance.now() - shown) / 1000 };
   }
 
   // Say how the screen was shown, for the report. `scale` is screen pixels to an image pixel, before any zoom.

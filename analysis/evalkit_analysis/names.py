@@ -1,0 +1,48 @@
+"""Put the names for display in the place of methods' own, so that a report needs to know only one."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from evalkit_analysis.base.errors import EvalkitError, some, suggestion
+from evalkit_analysis.canonical import tables_of
+from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.settings import AnalysisSettings
+
+_OF_METHODS = ("left", "right", "method")
+
+
+def check_names(names: Mapping[str, str], methods: Collection[str]) -> None:
+    """Refuse the name of no method, and one name for two."""
+    for method in names.keys() - set(methods):
+        hint = suggestion(method, methods) or f" Choose from {some(methods)}."
+        raise EvalkitError(f"analysis.names: no method is named {method!r}.{hint}")
+    shown = pd.Series({method: names.get(method, method).strip() for method in methods})
+    if len(alike := shown[shown.duplicated(keep=False) | shown.eq("")]):
+        raise EvalkitError(f"analysis.names: give each of {some(alike.index)} a name of its own.")
+
+
+def renamed(evidence: Evidence, settings: AnalysisSettings) -> tuple[Evidence, AnalysisSettings]:
+    """Rename the methods of votes between methods, wherever they are named."""
+    names = {method: name.strip() for method, name in settings.names.items()}
+
+    def shown(method: str) -> str:
+        return names.get(method, method)
+
+    def chosen(given: Mapping[str, str]) -> dict[str, str]:
+        return {key: shown(given[key]) for key in ("ours", "baseline") if given.get(key)}
+
+    tables = {
+        name: table.assign(**{column: table[column].map(shown) for column in _OF_METHODS if column in table})
+        for name, table in tables_of(evidence).items()
+    }
+    if study := evidence.study:
+        study = replace(
+            study,
+            ours=shown(study.ours),
+            rounds=tuple(replace(each, methods=tuple(map(shown, each.methods))) for each in study.rounds),
+            launch_settings={**study.launch_settings, **chosen(study.launch_settings)},
+        )
+    changes = {**chosen(settings.model_dump()), "names": {name: name for name in names.values()}}
+    return replace(evidence, study=study, **tables), settings.model_copy(update=changes)  # type: ignore[arg-type]

@@ -1,0 +1,62 @@
+"""The section on how ours does against each of the other methods."""
+
+from functools import partial
+
+import pandas as pd
+
+from evalkit_analysis.base.tables import of_criterion
+from evalkit_analysis.figures.bars import outcome_bars
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.report import numbers
+from evalkit_analysis.report.head_to_head.plots import WIN_SHARE
+from evalkit_analysis.report.head_to_head.printed import (
+    MARKS,
+    about_marks,
+    about_the_sample,
+    capitalised,
+    shares_table,
+)
+from evalkit_analysis.report.parts import PLOTTED_ROWS, Featured, ReportFigure, Section, extent
+from evalkit_analysis.report.tables import MOST_ROWS, ReportTable, label_columns, verdict_columns
+
+_MOST_BARS = 2 * PLOTTED_ROWS
+
+
+def ours_section(found: HeadToHeadFindings, featured: Featured) -> Section:
+    """Give the figure and the table for a paper, and the tests behind them."""
+    ours, *rivals = featured.methods
+    counts = found.board.win_matrix.drop(columns="share").rename(columns={"opponent": "baseline"})
+    rows = found.pairs.merge(counts)
+    rows = rows.sort_values("baseline", key=lambda names: names.map(rivals.index))
+    rows = pd.concat(of_criterion(rows, criterion) for criterion in found.criteria)
+    return Section(
+        "Against each",
+        f"How does {ours} do against each method?",
+        "",
+        f"Each comparison set {ours} beside one other method on one query. {WIN_SHARE} "
+        "A verdict asks more than an interval that clears 50%.",
+        (),
+        [_bars(found, rows, featured)],
+        [shares_table(found, found.pairs, rivals), _tests_table(rows)],
+    )
+
+
+def _bars(found: HeadToHeadFindings, rows: pd.DataFrame, featured: Featured) -> ReportFigure:
+    ours, shown = featured.methods[0], rows if featured.everything else rows.head(_MOST_BARS)
+    shown = shown.assign(opponent=shown["baseline"], mark=shown["verdict"].map(MARKS).fillna(""))
+    panels = {capitalised(name): own for name in found.criteria if len(own := of_criterion(shown, name))}
+    caption = (
+        f"Wins, ties and losses of {ours} against each method. {about_marks(ours)} {about_the_sample(found)}"
+    )
+    return ReportFigure("wins", caption + extent(shown, rows), partial(outcome_bars, panels, ours))
+
+
+def _tests_table(pairs: pd.DataFrame) -> ReportTable:
+    rows = pairs.head(MOST_ROWS)
+    names = label_columns(rows) | {"Against": rows["baseline"]}
+    counts = {
+        name.capitalize(): rows[name].map(numbers.count) for name in ("wins", "ties", "losses", "votes")
+    }
+    columns = names | verdict_columns(rows, "share", numbers.WIN_SHARE) | counts
+    caption = f"The tests of {pairs['method'].iloc[0]} against each method."
+    return ReportTable("preference", caption, columns, len(names), total=len(pairs))

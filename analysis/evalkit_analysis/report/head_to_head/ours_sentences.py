@@ -1,0 +1,68 @@
+"""The claim ``ours`` in words, all from that method's side."""
+
+from collections.abc import Iterator
+
+from evalkit_analysis.claims import Claim
+from evalkit_analysis.report.numbers import listed
+from evalkit_analysis.statistics.verdicts import COMPARED, NO_VOTES, NOT_SIGNIFICANT
+
+BETTER, WORSE = COMPARED
+
+
+def ours_clause(claim: Claim) -> str:
+    """Say whom ours beats and loses to. On one criterion, say what is undecided too."""
+    several = "criterion" in claim.rows and not claim.criterion
+    return f"{claim.method} {'; '.join(_over_criteria(claim) if several else _on_one(claim))}"
+
+
+def _on_one(claim: Claim) -> Iterator[str]:
+    found = {detail.finding: detail.against for detail in claim.details}
+    it = "it " if BETTER in found else ""
+    if BETTER in found:
+        yield f"is preferred to {_how_many(found[BETTER], claim)}"
+    if WORSE in found:
+        yield f"{it}loses to {listed(found[WORSE])}"
+    if not found.keys() & {BETTER, WORSE}:
+        yield f"is not shown to be better or worse than {_anyone(claim)}"
+    elif NOT_SIGNIFICANT in found:
+        yield f"against {listed(found[NOT_SIGNIFICANT])} it is undecided"
+    if NO_VOTES in found:
+        yield f"it has not met {listed(found[NO_VOTES])}"
+
+
+def _over_criteria(claim: Claim) -> Iterator[str]:
+    criteria = claim.rows["criterion"].nunique()
+
+    def by_criteria(outcome: str) -> str:
+        """Join the criteria of which the same is said."""
+        said: dict[str, list[str]] = {}
+        for detail in claim.details:
+            if detail.finding == outcome:
+                whom = _how_many(detail.against, claim) if outcome == BETTER else listed(detail.against)
+                said.setdefault(whom, []).append(detail.criterion)
+        each = f"each of the {criteria:,} criteria"
+        return ", and ".join(
+            f"to {whom} on {each if len(names) == criteria else listed(names)}"
+            for whom, names in said.items()
+        )
+
+    wins, losses = by_criteria(BETTER), by_criteria(WORSE)
+    if wins:
+        yield f"is preferred {wins}"
+    if losses:
+        yield f"{'it ' if wins else ''}loses {losses}"
+    if not wins and not losses:
+        yield f"is not shown to be better or worse than {_anyone(claim)} on any of the {criteria:,} criteria"
+
+
+def _how_many(beaten: tuple[str, ...], claim: Claim) -> str:
+    total = len(claim.against)
+    if total <= 2:
+        return listed(beaten)
+    return f"all {total:,} baselines" if len(beaten) == total else f"{len(beaten):,} of {total:,} baselines"
+
+
+def _anyone(claim: Claim) -> str:
+    return (
+        " or ".join(claim.against) if len(claim.against) <= 2 else f"any of {len(claim.against):,} baselines"
+    )

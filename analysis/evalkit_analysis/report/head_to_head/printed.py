@@ -1,0 +1,102 @@
+"""The tables that go into a paper: methods by criteria and by categories, with intervals and marks."""
+
+import math
+
+import pandas as pd
+
+from evalkit_analysis.base.wording import counted
+from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.report import numbers
+from evalkit_analysis.report.tables import Columns, Marked, ReportTable, tone_of
+from evalkit_analysis.statistics.verdicts import COMPARED, LEVEL, NO_VOTES
+
+MARKS = dict(zip(COMPARED, "↑↓", strict=True))
+_MOST_ACROSS = 4
+
+
+def about_marks(method: str) -> str:
+    """Explain `MARKS`, for a caption."""
+    return f"↑: {method} is preferred; ↓: the other is (adjusted p ≤ {LEVEL})."
+
+
+def about_the_sample(found: HeadToHeadFindings) -> str:
+    """Say what the results rest on, for a caption."""
+    who = f" by {counted(found.workers, 'worker')}" if found.workers else ""
+    return f"From {counted(found.votes, 'vote')}{who} on {numbers.sample(found.queries, found.groups)}."
+
+
+def capitalised(label: str) -> str:
+    """Make a heading of a criterion or a category."""
+    return label[:1].upper() + label[1:]
+
+
+def shares_table(found: HeadToHeadFindings, pairs: pd.DataFrame, rivals: list[str]) -> ReportTable:
+    """Give one method's share against each of its ``rivals``, from rows of `preference` or `categories`."""
+    method, rows = pairs["method"].iloc[0], pairs[pairs["verdict"] != NO_VOTES]
+    cells = [
+        Marked(
+            f"{100 * row['share']:.1f}{MARKS.get(row['verdict'], '')}",
+            tone_of(row["p_adjusted"], row["verdict"], in_favour=row["share"] > 0.5),
+            aside=f"[{math.floor(100 * row['low'])}, {math.ceil(100 * row['high'])}]",
+        )
+        for row in rows.to_dict("records")
+    ]
+    by_category = "category" in rows
+    scope = " in each category" if by_category else " on each criterion" if "criterion" in rows else ""
+    columns, names = _grid(rows.assign(name=rows["baseline"], cell=cells), rivals, "Against", "Win share")
+    return ReportTable(
+        "by-category" if by_category else "by-criterion",
+        f"Win share of {method} against each method{scope}.",
+        columns,
+        names,
+        f"Figures are percent, with a tie as half and the 95% interval in brackets. {about_marks(method)} "
+        + ("These tests are secondary, and corrected among themselves. " if by_category else "")
+        + about_the_sample(found),
+    )
+
+
+def scores_table(found: HeadToHeadFindings, methods: list[str]) -> ReportTable:
+    """Give every method's score on every criterion, where all pairs met."""
+    board, pairs = found.board.leaderboard, found.pairs[found.pairs["verdict"].isin(COMPARED)]
+    winner = pairs["method"].where(pairs["verdict"] == COMPARED[0], pairs["baseline"])
+    wins = pairs.groupby(["criterion", winner]).size()
+    cells = [
+        Marked(
+            numbers.decimal(row["score"], 2) + "↑" * beats_all,
+            "for" if beats_all else "none",
+            aside=f"[{numbers.decimal(row['low'], 2)}, {numbers.decimal(row['high'], 2)}]",
+        )
+        for row in board.to_dict("records")
+        for beats_all in [bool(wins.get((row["criterion"], row["method"])) == len(methods) - 1)]
+    ]
+    columns, names = _grid(board.assign(name=board["method"], cell=cells), methods, "Method", "Score")
+    return ReportTable(
+        "by-criterion",
+        "Bradley–Terry score of each method on each criterion.",
+        columns,
+        names,
+        "Scores are log-odds, with the 95% interval in brackets; higher is better. ↑: preferred to every "
+        f"other method (adjusted p ≤ {LEVEL}). {about_the_sample(found)}",
+    )
+
+
+def _grid(rows: pd.DataFrame, methods: list[str], heading: str, quantity: str) -> tuple[Columns, int]:
+    """Lay out each ``cell`` by its labels and its method's ``name``, and count the columns that name a row.
+
+    Categories, or else criteria, go across, unless they are many and the methods are fewer.
+    """
+    labels = {
+        name.capitalize(): rows[name].map(capitalised) for name in ("criterion", "category") if name in rows
+    }
+    labels = labels or {"": pd.Series(quantity, rows.index)}
+    keys = {name: pd.Categorical(cells, cells.unique()) for name, cells in labels.items()}
+    across = list(keys)[-1]
+    if labels[across].nunique() > max(_MOST_ACROSS, len(methods)):
+        across = heading
+    keys[heading] = pd.Categorical(rows["name"], methods).remove_unused_categories()
+    table = pd.DataFrame(keys).assign(cell=rows["cell"].to_numpy())
+    down = [name for name in keys if name != across]
+    grid = table.pivot(index=down, columns=across, values="cell").sort_index().fillna("–")
+    # A method or a label may have a heading's name.
+    names = {name + " " * (name in grid): grid.index.get_level_values(name) for name in down}
+    return {**names, **{str(name): grid[name] for name in grid}}, len(names)

@@ -1,0 +1,48 @@
+"""Several questions about one pair: their order, and the screens that they make."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from evalkit_analysis.base.errors import some
+from evalkit_analysis.settings import Question
+from evalkit_hits.design import Design, Trial
+
+INSTRUCTIONS = (
+    "Each pair stays in place while you answer the questions about it, one after another. Take each question "
+    "on its own: the better side on one may be the worse on the next."
+)
+
+
+def in_order(design: Design) -> tuple[Question, ...]:
+    """List a design's named questions. Those that hide most come first, as nothing can be unseen."""
+    parts = _parts(design)
+    questions = (
+        Question(criterion, asked.ask, tuple(part for part in parts if part not in shown))
+        for criterion, asked in design.procedure.questions.items()
+        for shown in [parts if asked.show is None else asked.show]
+    )
+    return tuple(sorted(questions, key=lambda question: -len(question.hidden)))
+
+
+def _parts(design: Design) -> tuple[str, ...]:
+    """Name what some query shows besides its candidates."""
+    has = {"reference": any(q.target for q in design.queries), "prompt": any(q.text for q in design.queries)}
+    return tuple(filter(has.__getitem__, has))
+
+
+def problems(design: Design) -> Iterator[str]:
+    """Say which questions would show what the study does not have."""
+    for criterion, asked in design.procedure.questions.items():
+        if lacking := sorted(set(asked.show or ()).difference(_parts(design))):
+            yield f"questions.{criterion}.show: no query has a {some(lacking)}. Add some, or take this out."
+
+
+def asking(questions: Sequence[Question], trials: Iterable[Trial]) -> Iterator[Trial]:
+    """Give each pair a screen for every question.
+
+    A gold pair must look like any other, so it gets them all too, and is judged on its own criterion. A
+    scrambled check is plain to see, and gets only the first.
+    """
+    for trial in trials:
+        for question in questions[:1] if trial.kind == "scrambled" else questions:
+            is_judged = trial.criterion in ("", question.criterion)
+            yield trial._replace(criterion=question.criterion, correct=trial.correct if is_judged else "")

@@ -161,7 +161,7 @@ def analyze(
             f"These votes are from a study that compares {evidence.compares}. Leave out --task."
         )
     chosen = _changed(usual, settings or {})
-    for name, reason in unused_inputs(evidence).items():
+    for name, reason in unused_inputs(evidence, chosen).items():
         given = features is not None if name == "features" else getattr(chosen, name) != getattr(usual, name)
         if given:
             raise EvalkitError(f"{name} would be ignored, because {reason}. Leave it out.")

@@ -16,6 +16,7 @@ from evalkit.studies.settings import Study
 from evalkit.studies.sources.outputs import REFERENCE
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import thumbnail
+from evalkit_analysis.head_to_head.preference import ours_of
 from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS
 from evalkit_analysis.rounds import one_round
 from evalkit_hits.design import EarlierRounds, Query
@@ -156,9 +157,10 @@ class FollowUp:
 
     def ours(self, methods: Sequence[str]) -> str | None:
         """Keep the earlier `ours`, unless the study has its own or that would leave nothing to ask."""
-        if "ours" in self.study.model_fields_set or not self._facts.ours:
+        earlier = ours_of(self._evidence, self.study.analysis)
+        if "ours" in self.study.model_fields_set or not earlier:
             return self.study.ours
-        return self._facts.ours if OpenPairs(self._evidence, methods, self._facts.ours).asked else None
+        return earlier if OpenPairs(self._evidence, methods, earlier).asked else None
 
     def rounds(self, queries: Sequence[Query], methods: Sequence[str]) -> EarlierRounds:
         """Sum up the earlier rounds for the design."""

@@ -33,9 +33,6 @@ def _by_task(study: Study) -> Iterator[Unused]:
     yield from study.task_type.unused_settings
     if not study.task_type.can_stop_early:
         yield ("stop_early",), "only a compare study stops once its methods are told apart"
-    yield ("analysis.ours",), "it leaves all pairs to be asked; `ours` beside `task` asks only that method's"
-    if study.ours:
-        yield ("analysis.baseline",), "`ours` is set against every other method"
     if not study.across_classes:
         yield ("labels", "classes"), "only a swap study has two classes"
     elif not study.labels:
@@ -53,6 +50,9 @@ def _by_task(study: Study) -> Iterator[Unused]:
 def _by_round(study: Study) -> Iterator[Unused]:
     if not study.extends:
         yield ("depth",), "it serves only a follow-up of a pooled study"
+        yield ("analysis.ours",), "all pairs would still be asked, unless `ours` stands beside `task`"
+        if study.ours:
+            yield ("analysis.baseline",), "`ours` is set against every other method"
     if study.extends:
         drawn = ("targets", "swap.queries", "attributes.targets", "attributes.text_queries")
         yield drawn, "a follow-up has the earlier queries, and those of its queries table"

@@ -17,7 +17,7 @@ from evalkit_analysis.statistics.fit import bradley_terry
 from evalkit_analysis.statistics.pair_counts import count_pairs
 from evalkit_analysis.statistics.verdicts import method_pairs
 from evalkit_hits.progress.vote_table import with_automatic
-from evalkit_hits.store.reading import ITEM_COLUMNS, VOTE_COLUMNS
+from evalkit_hits.store.reading import VOTE_COLUMNS
 
 _PREFIXES = {"left": "m", "right": "m", "left_item": "i", "right_item": "i"}
 
@@ -144,7 +144,7 @@ def dealt_votes(task, hits, rng):
         for at, hit in enumerate(islice(task.deal("", rng), hits))
         for trial in task.trials("", hit.tolist())
     ]
-    return with_automatic(task, pd.DataFrame(rows, columns=[*VOTE_COLUMNS, *ITEM_COLUMNS]))
+    return with_automatic(task, pd.DataFrame(rows, columns=[*VOTE_COLUMNS, "left_item", "right_item"]))
 
 
 def all_pairs(contests, size=None):

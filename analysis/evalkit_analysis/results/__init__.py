@@ -2,6 +2,7 @@
 
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.evidence import Evidence
+from evalkit_analysis.head_to_head.preference import ours_of
 from evalkit_analysis.pooled.truth.run import Truth
 from evalkit_analysis.results.common import Inference, Results
 from evalkit_analysis.results.head_to_head import HeadToHeadResults
@@ -18,9 +19,10 @@ def evaluate(evidence: Evidence, settings: AnalysisSettings, *, progress: Progre
     return _analysis(evidence)(evidence, settings, progress)
 
 
-def unused_inputs(evidence: Evidence) -> dict[str, str]:
+def unused_inputs(evidence: Evidence, settings: AnalysisSettings) -> dict[str, str]:
     """Say why each setting or table that this evidence has no use for would be ignored, by name."""
-    return _analysis(evidence)._unused_inputs(evidence)
+    overruled = {"baseline": "ours is set against every other method"} if ours_of(evidence, settings) else {}
+    return overruled | _analysis(evidence)._unused_inputs(evidence)
 
 
 def infer(

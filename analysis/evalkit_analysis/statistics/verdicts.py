@@ -78,8 +78,6 @@ def method_pairs(
     names, chosen = sorted(set(methods)), ours or baseline
     if chosen is None:
         return [(later, earlier) for earlier, later in combinations(names, 2)]
-    if ours and baseline:
-        raise EvalkitError(f"Every method is set against ours, {ours!r}. Leave out the baseline.")
     if names and chosen not in names:
         raise EvalkitError(
             f"{f'Ours, {ours!r},' if ours else f'The baseline {baseline!r}'} is not one of the methods "

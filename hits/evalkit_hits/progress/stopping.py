@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from evalkit_analysis.settings import AnalysisSettings
+from evalkit_hits.design import Design
 from evalkit_hits.records import Launched
 from evalkit_hits.store import looks
 from evalkit_hits.store.batches import list_batches
@@ -54,7 +55,14 @@ def _rule_at_launch(store: Store, study: Launched) -> Rule:
 
 
 def _awaited(task: "HeadToHead", rule: Rule) -> set[frozenset[str]]:
-    return {pair for pair in task.contested if rule["baseline"] in pair} or task.contested
+    baseline = _baseline(task.design, rule)
+    return {pair for pair in task.contested if baseline is None or baseline in pair}
+
+
+def _baseline(design: Design, rule: Rule) -> str | None:
+    """A follow-up may inherit a baseline that `ours` overrules, or whose pairs it does not ask."""
+    is_asked = any(rule["baseline"] in pair for pair in design.pairs)
+    return rule["baseline"] if is_asked and not design.procedure.ours else None
 
 
 def _decided(store: Store, study: Launched, rule: Rule) -> set[frozenset[str]]:
@@ -71,5 +79,4 @@ def _decided(store: Store, study: Launched, rule: Rule) -> set[frozenset[str]]:
         queries = queries.assign(group=rule["groups"])
     hashes = document(store, study.id, "images") or {}
     facts = StudyFacts(study.name, design.procedure.task, planned_hits=planned, image_hashes=hashes)
-    baseline = rule["baseline"] if any(rule["baseline"] in pair for pair in design.pairs) else None
-    return decided_pairs(Evidence(votes, queries=queries, study=facts), baseline)
+    return decided_pairs(Evidence(votes, queries=queries, study=facts), _baseline(design, rule))

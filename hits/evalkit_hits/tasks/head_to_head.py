@@ -84,12 +84,13 @@ class HeadToHead(Task):
         return math.inf
 
     def default_workers(self) -> int:
+        if self.procedure.ours:
+            return self.follow_up_workers()
         return int(min(self.usual_hits(), self.useful_hits()))
 
     def follow_up_workers(self) -> int:
-        """Give each pair of methods the votes that it would get in one study of them all."""
-        methods = len(self.design.methods)
-        share = len(self.design.pairs) / (methods - 1 if self.procedure.ours else math.comb(methods, 2))
+        """Give each pair that is asked the votes that it would get in one study of all pairs."""
+        share = len(self.design.pairs) / math.comb(len(self.design.methods), 2)
         return int(max(FEWEST_WORKERS, min(math.ceil(self.usual_hits() * share), self.useful_hits())))
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from evalkit_analysis.base.wording import counted
@@ -43,7 +44,9 @@ def shares_table(found: HeadToHeadFindings, pairs: pd.DataFrame, rivals: list[st
     ]
     by_category = "category" in rows
     scope = " in each category" if by_category else " on each criterion" if "criterion" in rows else ""
-    columns, names = _grid(rows.assign(name=rows["baseline"], cell=cells), rivals, "Against", "Win share")
+    columns, names = _grid(
+        rows.assign(name=rows["baseline"], cell=np.array(cells)), rivals, "Against", "Win share"
+    )
     return ReportTable(
         "by-category" if by_category else "by-criterion",
         f"Win share of {method} against each method{scope}.",
@@ -69,7 +72,9 @@ def scores_table(found: HeadToHeadFindings, methods: list[str]) -> ReportTable:
         for row in board.to_dict("records")
         for beats_all in [bool(wins.get((row["criterion"], row["method"])) == len(methods) - 1)]
     ]
-    columns, names = _grid(board.assign(name=board["method"], cell=cells), methods, "Method", "Score")
+    columns, names = _grid(
+        board.assign(name=board["method"], cell=np.array(cells)), methods, "Method", "Score"
+    )
     return ReportTable(
         "by-criterion",
         "Bradley–Terry score of each method on each criterion.",

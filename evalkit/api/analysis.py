@@ -45,10 +45,11 @@ def _collected(
 ) -> tuple[Evidence, AnalysisSettings, Path]:
     """Load a study's votes, and name its usual place under ``folder``."""
     from evalkit.studies.loading import load_evidence  # only a study needs the database
+    from evalkit.studies.project import file_at
 
     evidence, settings = load_evidence(study, file=file, simulated=simulated)
     suffix = "-simulated" if evidence.study and evidence.study.simulated else ""
-    return evidence, settings, Path(file).parent / folder / f"{study}{suffix}"
+    return evidence, settings, file_at(file).parent / folder / f"{study}{suffix}"
 
 
 def _changed(settings: AnalysisSettings, changes: Mapping[str, Any]) -> AnalysisSettings:

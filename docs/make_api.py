@@ -29,7 +29,7 @@ import evalkit
 print(checked.votes, evalkit.status()["upscalers"].progress.hits)
 ```"""
 SECTIONS = {
-    "Prepare a study": ("demo", "api.starters", "api.checking", "planning", "api.simulation"),
+    "Prepare a study": ("demo", "api.starters", "api.defining", "api.checking", "planning", "api.simulation"),
     "Collect votes and pay": ("api.recruiting", "api.serving", "api.links", "api.payments", "api.upkeep"),
     "Get the answer": ("api.analysis", "files"),
     "Attribute search": ("attributes",),

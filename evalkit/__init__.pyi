@@ -13,6 +13,7 @@ from .api.building_blocks import infer as infer
 from .api.building_blocks import ranking_svm as ranking_svm
 from .api.building_blocks import score_rankings as score_rankings
 from .api.checking import check as check
+from .api.defining import define as define
 from .api.links import links as links
 from .api.payments import ledger as ledger
 from .api.payments import pay as pay

@@ -56,13 +56,13 @@ class ProjectControls:
         launch_quoted(self._store, prepared, quote, workers)
 
     def _quote(self, study: str, workers: int | None) -> tuple[Prepared, Quote, str]:
-        """Quote a launch, with a seal over the file, the design, its images and the price."""
-        written = self._file.read_bytes()
-        prepared = prepare(load_project(self._file), self._store, study)
+        """Quote a launch, with a seal over the settings, the design, its images and the price."""
+        project = load_project(self._file)
+        prepared = prepare(project, self._store, study)
         quote = quote_prepared(self._store, prepared, workers)
         images = None if isinstance(prepared.source, Launched) else prepared.source.image_hashes
         seal = fingerprint(
-            written, prepared.design.model_dump_json(), images, quote.places, quote.confirmation
+            project.entries, prepared.design.model_dump_json(), images, quote.places, quote.confirmation
         )
         return prepared, quote, seal
 

@@ -21,7 +21,7 @@ def status(study: str | None = None, *, file: str | Path = FILE) -> dict[str, St
     project = running_project(file)
     with project.store() as store:
         ids = study_ids(store)
-        if study and study not in ids:
+        if study and str(study) not in ids:
             project.entry(study)
         if project.fault and not ids:
             raise EvalkitError(project.fault)

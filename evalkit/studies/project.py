@@ -25,6 +25,7 @@ from evalkit_hits.store.studies import find_study
 
 FILE = "experiments.yaml"
 _LAST_DATABASE = ".evalkit/database"
+_FROM_A_DICT = "In Python, `evalkit.define(name, settings)` makes a study of a dict."
 _INHERITED = (
     *("task", "images", "references", "labels", "classes", "item_features", "analysis"),
     *("quality", "practice", "min_screen", "title", "consent", "contact"),
@@ -42,6 +43,7 @@ class Project:
     """As it is written in the file: a URL, a path, or nothing for the default."""
     entries: Mapping[str, Any] = field(repr=False)
     lines: Mapping[Where, int]
+    """The line of each key of the file. A study from `evalkit.define` has none."""
     fault: str = ""
     """Why the file cannot be read, for a `running_project` that has no entries."""
 
@@ -75,7 +77,7 @@ class Project:
 
     def launched(self, store: Store, name: str) -> Launched:
         """Return a study as it was frozen, or say that it is not launched."""
-        study = find_study(store, name)
+        study = find_study(store, str(name))
         if study is None:
             self.entry(name)
             raise EvalkitError(f"{name} is not launched yet. Run: evalkit launch {name}")
@@ -153,16 +155,17 @@ class Project:
         """Return a study as it is written, or say that there is none of that name."""
         if self.fault:
             raise EvalkitError(self.fault)
+        if not isinstance(name, str):
+            raise EvalkitError(f"Give a study by its name. {_FROM_A_DICT}")
         if name not in self.entries:
             hint = suggestion(name, self.entries)
             raise EvalkitError(f"{self.file}: there is no study {name!r}.{hint} It has {some(self.entries)}.")
         return self.entries[name] or {}
 
     def _at(self, where: Where, problem: str) -> str:
-        line = next(
-            filter(None, (self.lines.get(("studies", *where[:end])) for end in range(len(where), -1, -1)))
-        )
-        return f"{self.file}, line {line}, {'.'.join(map(str, where))}: {problem}"
+        lines = (self.lines.get(("studies", *where[:end])) for end in range(len(where), 0, -1))
+        place = next((f"{self.file}, line {line}, " for line in lines if line), "")
+        return f"{place}{'.'.join(map(str, where))}: {problem}"
 
 
 def _inherited_from(bundle_index: str | bytes) -> dict[str, Any] | None:
@@ -177,27 +180,41 @@ def _inherited_from(bundle_index: str | bytes) -> dict[str, Any] | None:
 
 def file_at(file: str | Path) -> Path:
     """Return the file that is named, or the experiments.yaml of the folder that is."""
+    if isinstance(file, Mapping):
+        raise EvalkitError(f"file: give a path. {_FROM_A_DICT}")
     return Path(file) / FILE if Path(file).is_dir() else Path(file)
 
 
-def load_project(file: str | Path = FILE) -> Project:
-    """Read an experiments.yaml, or the one in a folder."""
-    path = file_at(file)
-    if not path.is_file():
+def defined_in(file: Path) -> Path:
+    """Return the folder of the studies that `evalkit.define` added to a file's own, each as NAME.yaml."""
+    return file.with_suffix(".d")
+
+
+def load_project(file: str | Path = FILE, *, defining: Mapping[str, Any] | None = None) -> Project:
+    """Read an experiments.yaml, or the one in a folder, with the studies that are defined beside it.
+
+    The entries of ``defining`` take the place of saved ones, and the file's own the place of both.
+    """
+    path, defined = file_at(file), dict(defining or {})
+    saved = sorted(defined_in(path).glob("[!.]*.yaml"))
+    defined |= {each.stem: read_yaml(each)[0] for each in saved if each.stem not in defined}
+    if not path.is_file() and not defined:
         raise EvalkitError(
-            f"{path}: there is no such file. Run `evalkit init` to start one, or name it with -f."
+            f"{path}: there is no such file. Run `evalkit init` to start one, or name it with -f. "
+            + _FROM_A_DICT
         )
-    content, lines = read_yaml(path)
+    content, lines = read_yaml(path) if path.is_file() else (None, {})
     content = content if isinstance(content, dict) else {}
     for key in content:
         if key not in ("studies", "database") and not key.startswith("x-"):
             hint = suggestion(key, ("studies", "database")) or " Indent each study below `studies:`."
             raise EvalkitError(f"{path}, line {lines.get((key,), 1)}: {key!r} is not a setting.{hint}")
-    if not isinstance(content.get("studies"), dict) or not content["studies"]:
+    own = content.get("studies") or {}
+    if not isinstance(own, dict) or not (own or defined):
         raise EvalkitError(
             f"{path}: there are no studies. Start with `studies:` and indent each name below it."
         )
-    return Project(path, str(content.get("database") or ""), content["studies"], lines)
+    return Project(path, str(content.get("database") or ""), defined | own, lines)
 
 
 def running_project(file: str | Path = FILE) -> Project:
@@ -210,7 +227,8 @@ def running_project(file: str | Path = FILE) -> Project:
     except EvalkitError as error:
         path = file_at(file)
         note = path.parent / _LAST_DATABASE
-        if not (path.is_file() and (note.parent.exists() or os.environ.get("EVALKIT_DATABASE_URL"))):
+        exists = path.is_file() or defined_in(path).is_dir()
+        if not (exists and (note.parent.exists() or os.environ.get("EVALKIT_DATABASE_URL"))):
             raise
         return Project(path, _read_note(note), entries={}, lines={}, fault=str(error))
 

@@ -1,11 +1,13 @@
 """Serve a project's studies and its dashboard."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from evalkit.api.background import Server, start
 from evalkit.api.dashboard_controls import ProjectControls
 from evalkit.api.upkeep import dashboard_path
 from evalkit.studies.freezing import edited_settings
@@ -28,21 +30,39 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     announce: Callable[[str], object] | None = None,
-) -> None:
+    background: bool = False,
+) -> Server | None:
     """Serve until interrupted. ``announce`` is given the links, a line at a time.
 
     Workers get the frozen designs from the database, whatever has happened to the files since launch.
+    With ``background``, the call returns once the site is up, and the site ends with this process at the
+    latest. Port 0 takes any free one.
     """
-    address = server.free_address(host, port)
+    address, port = server.free_address(host, port)
     shown = "localhost" if address in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    for line in _links(running_project(file), f"http://{shown}:{port}"):
-        if announce:
+    project, base = running_project(file), f"http://{shown}:{port}"
+    links, dashboard = list(_links(project, base)), base + dashboard_path(file=file)
+    if background:
+        lines = [f"Serving at {base}/ until .stop()", *links, "Dashboard: its secret link is in .dashboard"]
+    else:
+        # A log that is kept in a file should not hold the key.
+        link = dashboard if sys.stdout.isatty() else f"{base} + `evalkit status --link`"
+        lines = [f"Serving at {base}/ (stop with Ctrl+C)", *links, f"Dashboard: {link}"]
+    if announce:
+        for line in lines:
             announce(line)
+    if background:
+        return Server(base, dashboard, lines, start(project.file, address, port))
     server.run(partial(create_app, file), address=address, port=port)
+    return None
+
+
+def serve_until_input_ends(file: str, address: str, port: str) -> None:
+    """Be the process that `evalkit.api.background` starts."""
+    server.run(partial(create_app, file), address=address, port=int(port), until=partial(os.read, 0, 1))
 
 
 def _links(project: Project, base: str) -> Iterator[str]:
-    yield f"Serving at {base}/ (stop with Ctrl+C)"
     if project.fault:
         yield f"  {project.fault} Launched studies are served all the same."
     with project.store() as store:
@@ -54,10 +74,3 @@ def _links(project: Project, base: str) -> Iterator[str]:
                 yield f"  {name}: not launched. Run: evalkit launch {name}"
             for edit in edited_settings(store, launched, settings) if launched and settings else ():
                 yield f"  {name}: {edit}, but workers get the design as it was launched."
-    # A log that is kept in a file should not hold the key.
-    link = (
-        base + dashboard_path(file=project.file)
-        if sys.stdout.isatty()
-        else f"{base} + `evalkit status --link`"
-    )
-    yield f"Dashboard: {link}"

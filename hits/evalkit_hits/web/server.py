@@ -20,23 +20,28 @@ from evalkit_analysis.base.errors import EvalkitError
 THREADS = 1024
 
 
-def free_address(host: str, port: int) -> str:
-    """Return the address that ``host`` stands for, if the port is free there.
+def free_address(host: str, port: int) -> tuple[str, int]:
+    """Return the address that ``host`` stands for and the port, if it is free there. Port 0 is any free one.
 
     Granian would otherwise share a port with another server, and split the workers between the two.
     """
     try:
         family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        socket.create_server(address[:2], family=family).close()
+        with socket.create_server(address[:2], family=family) as probe:
+            return str(address[0]), probe.getsockname()[1]
     except (OSError, OverflowError) as error:
         raise EvalkitError(
-            f"Cannot listen on {host}:{port} ({error}). Choose another with --host or --port."
+            f"Cannot listen on {host}:{port} ({error}). Free it, or choose another --host or --port."
         ) from None
-    return str(address[0])
 
 
-def run(make_app: Callable[[], Any], *, address: str, port: int) -> None:
-    """Serve until interrupted. ``make_app`` is called in the serving process, so it must be picklable."""
+def run(
+    make_app: Callable[[], Any], *, address: str, port: int, until: Callable[[], object] | None = None
+) -> None:
+    """Serve until interrupted, or ``until`` returns.
+
+    ``make_app`` is called in the serving process, so it must be picklable.
+    """
     server = Granian(
         "evalkit",
         address=address,
@@ -49,6 +54,9 @@ def run(make_app: Callable[[], Any], *, address: str, port: int) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=5,
     )
+    if until:
+        interrupt: Callable[[], object] = server.signal_handler_interrupt
+        threading.Thread(target=lambda: (until(), interrupt()), daemon=True).start()
     server.serve(target_loader=partial(_load, make_app), wrap_loader=False)
 
 

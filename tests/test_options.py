@@ -38,10 +38,10 @@ def test_every_option_of_every_command_is_joined_or_refused_when_repeated(cli, f
             if option.multiple:
                 joined.add(option.name)
                 continue
-            value = [] if option.is_flag else ["1"]
+            value = [] if option.is_flag else ["1"] * option.nargs
             twice = [option.opts[0], *value, [*option.opts, *option.secondary_opts][-1], *value]
             assert "is given 2 times" in cli(*path, *twice, fails=True)
-    lists = {"votes", "rankings", "pilot", "columns", "answers", "captions", "labels"}
+    lists = {"votes", "rankings", "pilot", "columns", "answers", "captions", "labels", "features", "model"}
     assert joined == lists | {"also", "context", "neighbourhood"}
 
 

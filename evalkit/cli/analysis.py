@@ -125,10 +125,14 @@ def analyze(study: str | None, out: Path | None, **options: Any) -> None:
 @click.option(
     "--rankings",
     type=PATH,
-    required=True,
     multiple=True,
     help="The methods to judge: a table or a TREC run. Several are joined.",
 )
+@click.option("--features", type=PATH, multiple=True, help="A method's features, to rank by cosine.")
+@click.option("--model", multiple=True, help="A model's name or folder, to rank --images by cosine.")
+@click.option("--images", type=PATH, help="The folder or table of candidates and targets, for --model.")
+@click.option("--labels", type=PATH, help="A swap study's labels, so that cosines rank the other class only.")
+@click.option("--classes", nargs=2, metavar="A B", help="The two of those labels that were swapped.")
 @_queries
 @click.option("-k", "--k", "ks", callback=_numbers, default="5,10,20,30", show_default=True, help="Depths.")
 @_baseline
@@ -136,7 +140,8 @@ def analyze(study: str | None, out: Path | None, **options: Any) -> None:
 @overwrite
 def score(truth: Path, rankings: tuple[Path, ...], **options: Any) -> None:
     """Judge a new method against an old ground truth, with no new votes."""
-    scores = evalkit.score(truth, rankings, **options)
+    with progress_bars() as progress:
+        scores = evalkit.score(truth, rankings or None, progress=progress, **options)
     print_table(list(scores.means.columns), scores.means.rows)
     click.echo()
     say(scores.conclusions)

@@ -133,9 +133,9 @@ def _draw(
         queries.append(query)
         shown = np.flatnonzero(list(map(set(query.items).__contains__, ranked.items.tolist())))
         for method, scores in ranked.scores.items():
-            draft.rankings += [(query.name, method, *row) for row in _kept(scores, ranked.items, shown)]
+            draft.rankings += [(query.name, method, *row) for row in kept_rows(scores, ranked.items, shown)]
         if ranked.text_similarity is not None:
-            kept = _kept(ranked.text_similarity, ranked.items, shown)
+            kept = kept_rows(ranked.text_similarity, ranked.items, shown)
             draft.text_truth += [(query.name, *row) for row in kept]
     if not queries:
         raise EvalkitError("the study has no queries. Add some.")
@@ -149,13 +149,13 @@ def _draw(
     )
 
 
-def _kept(
-    scores: NDArray[np.floating], items: NDArray[Any], shown: NDArray[np.intp]
+def kept_rows(
+    scores: NDArray[np.floating], items: NDArray[Any], shown: NDArray[np.intp], depth: int = KEPT_RANKS
 ) -> list[tuple[str, float]]:
     """Return the scores of the best items and of those that are shown, best first."""
-    best = nearest(scores, _LARGEST_TIE, generator(0, "kept"))
+    best = nearest(scores, max(depth, _LARGEST_TIE), generator(0, "kept"))
     # A tie at the edge is kept whole: cutting it would leave the shown items over-represented in it.
-    places = np.union1d(best[scores[best] >= scores[best[:KEPT_RANKS]].min(initial=np.inf)], shown)
+    places = np.union1d(best[scores[best] >= scores[best[:depth]].min(initial=np.inf)], shown)
     places = places[~np.isnan(scores[places])]
     places = places[np.argsort(-scores[places], kind="stable")]
     return list(

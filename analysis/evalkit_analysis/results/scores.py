@@ -19,6 +19,7 @@ class ScoreResults(Scores):
     """Methods judged against an earlier ground truth, and the conclusions."""
 
     shortfalls: pd.DataFrame = field(repr=False)
+    ranking_notes: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def means(self) -> ReportTable:
@@ -38,4 +39,4 @@ class ScoreResults(Scores):
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader must know in order to read the conclusions rightly."""
-        return tuple(score_notes(self))
+        return (*self.ranking_notes, *score_notes(self))

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evalkit.files.features import read_features, unit_rows
+from evalkit.files.features import Features, read_features, unit_rows
 from evalkit.files.ids import refuse_misspelt
 from evalkit.files.images import ImageIndex
+from evalkit.files.table import TableSource, name_of
 from evalkit.studies.settings import Study
 from evalkit.studies.sources.candidates import asked_queries, other_class
 from evalkit_analysis.base.errors import EvalkitError, some
@@ -20,13 +21,21 @@ from evalkit_hits.ranked import RankedQuery
 
 def rank_queries(
     study: Study,
-    files: Mapping[str, Path],
+    sources: Mapping[str, TableSource],
     queries: pd.DataFrame | None,
-    images: ImageIndex,
+    images: ImageIndex | None,
     notes: list[str],
 ) -> Iterator[RankedQuery]:
-    """Yield the queries of the table or, without one, those of random targets. Each file is a method."""
-    items, vectors = _shared_rows(study, files, images, notes)
+    """Yield the queries of the table or, without one, those of random targets. Each source is a method.
+
+    Without ``images``, the first source's items stand for them.
+    """
+    files = {method: name_of(source) for method, source in sources.items()}
+    features = {method: read_features(source) for method, source in sources.items()}
+    if images is None:
+        images = ImageIndex({item: item for item in next(iter(features.values())).items.tolist()})
+    items, vectors = _shared_rows(study, files, features, images, notes)
+    del features  # only the unit vectors are needed from here on
     row = {images.full_name(item): at for at, item in enumerate(items.tolist())}
     eligible = other_class(study, items.tolist(), images)
     shuffled = generator(study.seed, "targets").permutation(np.sort(items)).tolist()
@@ -45,13 +54,16 @@ def rank_queries(
 
 
 def _shared_rows(
-    study: Study, files: Mapping[str, Path], images: ImageIndex, notes: list[str]
+    study: Study,
+    files: Mapping[str, Path],
+    features: Mapping[str, Features],
+    images: ImageIndex,
+    notes: list[str],
 ) -> tuple[NDArray[np.str_], dict[str, NDArray[np.float32]]]:
     """Return the items that every file has, as the first spells them, and each method's unit vectors.
 
     A method that could retrieve images which another never saw would have an unfair start.
     """
-    features = {method: read_features(path) for method, path in files.items()}
     row_of: dict[str, dict[str, int]] = {}
     for method, path in files.items():
         items = features[method].items.tolist()

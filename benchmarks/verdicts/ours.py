@@ -1,4 +1,4 @@
-"""Studies of one method against several: the product's dealing, its test after each HIT, and its dealing again."""
+"""One method against several, with the product's dealing, its test after each HIT, and its dealing again."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -18,7 +18,7 @@ from evalkit_hits.tasks.compare import Compare
 from tests.support.paths import DATA
 
 Vote = Callable[[int, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""Given a worker and each pair's query, left method and right method, returns a row of answers a criterion."""
+"""Given a worker, and each pair's query and two methods, returns a row of answers for each criterion."""
 
 
 def _task(methods: int, queries: int, ours: str | None, rng: np.random.Generator) -> Compare:
@@ -83,9 +83,10 @@ def votes_to_beat_all(answers, rng: np.random.Generator, *, ours: bool) -> int:
         return [list(map(real_answer, photos[query], left, right))]
 
     planned = task.default_workers()
-    for hits, (evidence, decided) in enumerate(_growing(task, planned, vote, rng), 1):
-        if wanted <= decided or hits == 3 * planned:
-            return len(evidence.votes)
+    for evidence, decided in _growing(task, planned, vote, rng):
+        if wanted <= decided or evidence.relative_size >= 3:
+            break
+    return len(evidence.votes)
 
 
 def cries_wolf(rng: np.random.Generator, *, alike: float, hits: int = 30) -> bool:

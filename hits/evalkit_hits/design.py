@@ -113,7 +113,7 @@ class Design(Settings):
     def by_name(self) -> dict[str, Query]:
         return {query.name: query for query in self.queries}
 
-    @cached_property
+    @property
     def pairs(self) -> list[tuple[str, str]]:
         """The methods that meet in a head-to-head study, in their order."""
         every, earlier = list(combinations(self.methods, 2)), self.earlier

@@ -21,7 +21,7 @@ from tests.support.evidence import QUICK, planted
 from tests.support.head_to_head import Contest
 
 
-def tournament(rng):
+def tournament(rng, **settings):
     """Draw votes whose pairs have shares of their own, which need fit no ranking, and settings for them."""
     methods, queries = int(rng.integers(2, 6)), int(rng.choice([1, 4, 15, 60]))
     parts = []
@@ -44,7 +44,7 @@ def tournament(rng):
     votes = votes if votes["criterion"].nunique() > 1 else votes.drop(columns="criterion")
     study = StudyFacts("s", "compare", planned_hits=int(rng.choice([0, 20, 60])))
     evidence = Evidence(votes, study=study, compares="methods")
-    return evaluate(evidence, AnalysisSettings(baseline=rng.choice([None, None, "m0"])))
+    return evaluate(evidence, AnalysisSettings(baseline=rng.choice([None, None, "m0"]), **settings))
 
 
 def opponents(found, claim, verdict):
@@ -128,6 +128,33 @@ def test_head_to_head_claims_agree_with_the_tables(seed):
     check_words(found)
     tested = found.pairs[found.pairs["queries"] > 1]
     assert ((tested["low"] > 0.5) | (tested["high"] < 0.5)).equals(tested["p"] < 0.05)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_what_is_said_of_ours_agrees_with_the_tables(seed):
+    found = tournament(np.random.default_rng(seed), ours="m1")
+    assert set(found.preference["method"]) == {"m1"}
+    lines = [
+        said
+        for said in (found.summary.answer, *found.summary.also)
+        if re.search("m1 (is [pn]|loses)", said.claim)
+    ]
+    assert len(lines) >= len(found.criteria)
+    for said in lines[len(found.criteria) > 1 :]:
+        criterion = re.match(r"On ([xyz]),", said.claim)
+        rows = of_criterion(found.preference, criterion[1] if criterion else "")
+        rows = on_these_queries(rows) if "queries alone" in said.claim else rows
+        beaten, lost = (set(rows["baseline"][rows["verdict"] == each]) for each in ("better", "worse"))
+        wins, losses = (
+            "".join(re.findall(f"{verb} to (.*?)(?:;|, unless|$)", said.claim))
+            for verb in ("preferred", "loses")
+        )
+        assert set(re.findall(r"m\d", losses)) == lost
+        if count := re.match(r"(?:all )?(\d)", wins):
+            assert int(count[1]) == len(beaten)
+        else:
+            assert set(re.findall(r"m\d", wins)) == beaten
+        assert (said.strength == "verdict") == bool(beaten | lost)
 
 
 @pytest.mark.parametrize("methods", [("sharp",), ("sharp", "blunt")])

@@ -31,23 +31,29 @@ def write_greys(folder, lists, **settings):
     return folder
 
 
-def run_on_the_site(folder, rng, *, sharpness=1.0, side_bias=0.0):
-    """Let workers come until the study has no HIT left, and analyse it. They see nothing but the pictures."""
-    evalkit.launch("s", file=folder)
+def run_on_the_site(folder, rng, *, sharpness=1.0, side_bias=0.0, name="s", workers=None):
+    """Let workers come until the study has no HIT left, and analyse it. They see nothing but the page.
+
+    ``sharpness`` may be given for each question's words.
+    """
+    evalkit.launch(name, file=folder, workers=workers)
     client = evalkit.create_app(folder).test_client()
 
     @cache
     def quality(image):
         return Image.open(io.BytesIO(client.get(f"/i/{image}").data)).convert("L").getpixel((0, 0)) / 10
 
+    def lead_on(screen):
+        asked = state["questions"][screen.get("question", 0)]["ask"]
+        keenness = sharpness[asked] if isinstance(sharpness, dict) else sharpness
+        return keenness * (quality(*screen["left"]) - quality(*screen["right"]))
+
     for worker in range(200):
-        if not (state := join(client, f"/s/s?worker=w{worker}")):
+        if not (state := join(client, f"/s/{name}?worker={name}{workers}-{worker}")):
             break
-        leads = [quality(*screen["left"]) - quality(*screen["right"]) for screen in state["screens"]]
-        choices = [
-            "left" if rng.random() < expit(sharpness * lead + side_bias) else "right" for lead in leads
-        ]
+        leads = list(map(lead_on, state["screens"]))
+        choices = ["left" if rng.random() < expit(lead + side_bias) else "right" for lead in leads]
         votes = [{"position": at, "choice": choice, "seconds": 1} for at, choice in enumerate(choices)]
         assert client.post("/api/vote", json={"token": state["token"], "votes": votes}).status_code == 200
         assert client.post("/api/finish", json={"token": state["token"]}).status_code == 200
-    return evalkit.analyze("s", file=folder)
+    return evalkit.analyze(name, file=folder)

@@ -29,6 +29,7 @@ COLUMNS = {
     "pools": {"query": "str", "item": "str", "retrieved": "bool", "round": "int64"},
     "queries": {"query": "str", "target": "str", "text": "str", "group": "str", "category": "str"},
     "text_truth": {"query": "str", "item": "str", "score": "float64"},
+    "metrics": {"query": "str"},
 }
 """The tables of `Evidence`, with the type of each column that the analysis knows. Any other travels along."""
 OPTIONAL = (

@@ -150,6 +150,10 @@ class Evidence:
         The SHA-256 of each input file, by name.
     notes
         Sentences about the input for the report, such as rows that held no answer.
+    metrics
+        ``query``, ``method`` or else ``item``, and a column of numbers for each metric, with NaN for none.
+    brought
+        Which of ``rankings`` and ``features`` a user brought to the votes. A study's own get no 2AFC score.
     """
 
     votes: pd.DataFrame
@@ -165,6 +169,8 @@ class Evidence:
     sources: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     compares: Compared = "items"
+    metrics: pd.DataFrame | None = None
+    brought: tuple[str, ...] = ()
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:

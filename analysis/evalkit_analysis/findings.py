@@ -10,6 +10,7 @@ from evalkit_analysis.diagnostics.audit import Audit, audit
 from evalkit_analysis.diagnostics.exclusions import Exclusions
 from evalkit_analysis.evidence import Evidence, StudyFacts
 from evalkit_analysis.forced_choice import forced_choice
+from evalkit_analysis.metric_values import lower_metrics
 from evalkit_analysis.settings import AnalysisSettings
 
 
@@ -23,6 +24,7 @@ class Findings:
     def __init__(self, evidence: Evidence, settings: AnalysisSettings) -> None:
         self.evidence = canonical(evidence)
         self.settings = settings
+        self._lower_metrics = lower_metrics(self.evidence.metrics, settings.lower_is_better)
 
     @cached_property
     def audit(self) -> Audit:
@@ -31,7 +33,7 @@ class Findings:
 
     @cached_property
     def forced_choice(self) -> pd.DataFrame:
-        """The 2AFC score of each metric that came with loose votes."""
+        """The 2AFC score of the rankings and features that a user brought to the votes."""
         return forced_choice(self.evidence)
 
     @property
@@ -42,7 +44,7 @@ class Findings:
     @property
     def changed_settings(self) -> dict[str, tuple[Any, Any]]:
         """The analysis settings that differ from those at launch, each as it was and as it is."""
-        now = self.settings.model_dump(mode="json", exclude={"names"})
+        now = self.settings.model_dump(mode="json", exclude={"names", "lower_is_better"})
         then = {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in self.study.launch_settings.items()

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from evalkit_analysis.base.arrays import Floats
+from evalkit_analysis.base.arrays import Floats, Indices
 from evalkit_analysis.base.categories import as_text, id_codes, name_codes
 from evalkit_analysis.base.tables import by_criterion, of_criterion
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.groups import Groups
 from evalkit_analysis.statistics.clusters import sampled_factors
-from evalkit_analysis.statistics.proportions import proportions
+from evalkit_analysis.statistics.proportions import Proportions, proportions
 from evalkit_analysis.tally import left_shares
 
 FEATURES = "features (cosine)"
@@ -42,11 +42,15 @@ def forced_choice(evidence: Evidence) -> pd.DataFrame:
 
 def _choices(evidence: Evidence, votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, Floats]]:
     """Yield each metric with the votes that it covers, and 1, 0 or 0.5 as it would choose the left item."""
-    if evidence.study or (evidence.rankings is None and evidence.features is None):
+    rankings, features = (
+        getattr(evidence, name) if name in evidence.brought or not evidence.study else None
+        for name in ("rankings", "features")
+    )
+    if rankings is None and features is None:
         return
     votes = as_text(votes)
-    if evidence.rankings is not None:
-        for method, ranking in evidence.rankings.groupby("method"):
+    if rankings is not None:
+        for method, ranking in rankings.groupby("method"):
             covered = votes[votes["query"].isin(ranking["query"].unique())]
             if not ranking["item"].isin(covered["left"].unique()).any():
                 continue  # the ranking is one of the sides, and no judge of them
@@ -55,9 +59,9 @@ def _choices(evidence: Evidence, votes: pd.DataFrame) -> Iterator[tuple[str, pd.
                 scores.reindex(pd.MultiIndex.from_frame(covered[["query", side]])).fillna(-np.inf).to_numpy()
                 for side in ("left", "right")
             )
-            yield str(method), covered, _choice(left, right)
-    if evidence.features is not None:
-        yield FEATURES, *_by_cosine(votes, evidence.features, evidence.queries)
+            yield str(method), covered, chooses_left(left, right)
+    if features is not None:
+        yield FEATURES, *_by_cosine(votes, features, evidence.queries)
 
 
 def _by_cosine(
@@ -77,36 +81,64 @@ def _by_cosine(
     for asked in pd.Series(target).groupby(target).indices.values():
         items, place = np.unique(sides[:, asked], return_inverse=True)
         cosines[:, asked] = (vectors[items] @ vectors[target[asked[0]]])[place]
-    return votes.iloc[np.flatnonzero(known)], _choice(*cosines)
+    return votes.iloc[np.flatnonzero(known)], chooses_left(*cosines)
 
 
-def _choice(left: Floats, right: Floats) -> Floats:
+def chooses_left(left: Floats, right: Floats) -> Floats:
+    """Return 1 where the left side's value is the higher, 0 where the right's is, and 0.5 at a tie."""
     return np.where(left == right, 0.5, left > right)
 
 
 def _score(votes: pd.DataFrame, choice: Floats, groups: Groups) -> dict[str, float]:
-    (left, right), items = name_codes([votes["left"], votes["right"]])
-    query, voted = pd.factorize(votes["query"])[0], left_shares(votes)
-    pair = pd.factorize(np.minimum(left, right) * len(items) + np.maximum(left, right))[0]
-    triplet = pd.factorize(query * len(votes) + pair)[0]
-    count = np.bincount(triplet)
-    share = np.bincount(triplet, np.where(left < right, voted, 1 - voted)) / count
-    agrees = choice * voted + (1 - choice) * (1 - voted)
-    sample = query if query.any() else triplet  # with one query, its pairs are the sample
-    factors = sampled_factors(
-        query=sample,
-        group=groups.codes(votes["query"]),
-        worker=id_codes(votes, "worker"),
-        image=np.array([left, right]),
-    )
-    _, found = proportions(np.zeros(len(votes), np.intp), agrees, factors, size=1, weight=1 / count[triplet])
-    return {
-        "triplets": len(count),
-        "repeated": int((count > 1).sum()),
-        "votes": len(votes),
-        "score": found.share[0],
-        "low": found.low[0],
-        "high": found.high[0],
-        "human_ceiling": np.mean(share**2 + (1 - share) ** 2),
-        "oracle": np.mean(np.maximum(share, 1 - share)),
-    }
+    items = np.array(name_codes([votes["left"], votes["right"]])[0])
+    return Triplets(votes, groups, ("left", "right"), items).score(choice)
+
+
+class Triplets:
+    """Votes by their query and two ``sides``, each such triplet counting alike.
+
+    ``sampled`` says whether they are on several queries or groups, and so can speak for others.
+    """
+
+    def __init__(
+        self, votes: pd.DataFrame, groups: Groups, sides: tuple[str, str], images: Indices | None
+    ) -> None:
+        (left, right), items = name_codes([votes[side] for side in sides])
+        query, self._voted = pd.factorize(votes["query"])[0], left_shares(votes)
+        pair = pd.factorize(np.minimum(left, right) * len(items) + np.maximum(left, right))[0]
+        triplet = pd.factorize(query * len(votes) + pair)[0]
+        self._count = np.bincount(triplet)
+        self._weight = 1 / self._count[triplet]
+        self._share = np.bincount(triplet, np.where(left < right, self._voted, 1 - self._voted)) / self._count
+        self._factors = sampled_factors(
+            query=query if query.any() else triplet,  # with one query, its pairs are the sample
+            group=groups.codes(votes["query"]),
+            worker=id_codes(votes, "worker"),
+            image=images,
+        )
+        self.sampled = bool(query.any()) and any(factor.of_queries for factor in self._factors)
+
+    def agreement(self, choice: Floats) -> Floats:
+        """Return what each vote earns a metric that would make this choice."""
+        return choice * self._voted + (1 - choice) * (1 - self._voted)
+
+    def mean(self, earned: Floats, alpha_spent: float) -> Proportions:
+        """Average over the triplets a value from 0 to 1 for each vote."""
+        which = np.zeros(len(earned), np.intp)
+        return proportions(
+            which, earned, self._factors, size=1, weight=self._weight, alpha_spent=alpha_spent
+        )[1]
+
+    def score(self, choice: Floats, alpha_spent: float = 1.0) -> dict[str, float]:
+        """Return the columns that `forced_choice` describes."""
+        found, share = self.mean(self.agreement(choice), alpha_spent), self._share
+        return {
+            "triplets": len(self._count),
+            "repeated": int((self._count > 1).sum()),
+            "votes": len(choice),
+            "score": found.share[0],
+            "low": found.low[0],
+            "high": found.high[0],
+            "human_ceiling": np.mean(share**2 + (1 - share) ** 2),
+            "oracle": np.mean(np.maximum(share, 1 - share)),
+        }

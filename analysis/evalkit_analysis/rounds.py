@@ -48,6 +48,7 @@ def join_rounds(earlier: Evidence, latest: Evidence) -> Evidence:
         pools=None if pools is None else pools.drop_duplicates(["query", "item"], ignore_index=True),
         queries=None if latest.queries is None else relabel(latest.queries, earlier.queries),
         text_truth=earlier.text_truth,
+        metrics=earlier.metrics,
         study=study,
     )
 

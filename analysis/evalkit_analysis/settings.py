@@ -46,3 +46,4 @@ class AnalysisSettings(Settings):
     resamples: int = Field(default=1000, ge=20, le=100_000)
     seed: int = 0
     scale: Scale = "log"
+    lower_is_better: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from evalkit.files.alignment import aligned_queries_table, aligned_rankings, respelt, with_targets_as
 from evalkit.files.bundle import INDEX, read_bundle, write_bundle
-from evalkit.files.evidence import with_files, with_sources
+from evalkit.files.evidence import with_files, with_metrics, with_sources
 from evalkit.files.queries import read_queries, shows_anything
 from evalkit.files.rankings import read_rankings, read_truth
 from evalkit.files.table import TableSource, listed
@@ -84,6 +84,7 @@ def analyze(
     queries: TableSource | None = None,
     features: TableSource | None = None,
     images: TableSource | None = None,
+    metrics: TableSource | None = None,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     answers: Mapping[str, str] | None = None,
     criteria: str | Sequence[str] | None = None,
@@ -113,6 +114,9 @@ def analyze(
         Tables to go with ``votes`` or ``bundle``: the methods under test, each query's target, text, group
         and categories, item features for the ranking SVM, and a folder or table of pictures to show. Several
         rankings are joined.
+    metrics
+        A table of ``query``, ``method`` and a column a metric, to score against votes between methods. It
+        replaces a study's or a bundle's own. The setting ``lower_is_better`` gives directions.
     settings
         Changes to the `AnalysisSettings`, such as ``{"baseline": "cosine"}``.
     all_figures
@@ -160,6 +164,8 @@ def analyze(
         raise EvalkitError(
             f"These votes are from a study that compares {evidence.compares}. Leave out --task."
         )
+    if metrics is not None:
+        evidence = with_metrics(evidence, metrics)
     chosen = _changed(usual, settings or {})
     for name, reason in unused_inputs(evidence).items():
         given = features is not None if name == "features" else getattr(chosen, name) != getattr(usual, name)

@@ -85,8 +85,11 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
     if design.earlier and recruit.reward:
         rewards = f"{hits * recruit.reward:,.2f} {recruit.currency}"
         notes.insert(0, f"Its rewards come to {rewards}. `evalkit launch {name} --dry-run` adds the fees.")
+    from evalkit.studies.metrics import check_metrics
+
     try:
         groups = Prepared(name, settings, design, source).groups(store)
+        notes += check_metrics(settings, design)
     except EvalkitError as error:
         return Checked(name, (f"{name}: {error}",), tuple(notes))
     return Checked(

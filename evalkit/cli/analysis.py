@@ -37,6 +37,10 @@ def _numbers(context: click.Context, option: click.Parameter, given: str | None)
         raise click.BadParameter(f"write {given!r} as whole numbers with commas, such as 5,10,20.") from None
 
 
+def _names(context: click.Context, option: click.Parameter, given: str | None) -> list[str] | None:
+    return None if given is None else [name.strip() for name in given.split(",") if name.strip()]
+
+
 _columns = click.option(
     "--column",
     "columns",
@@ -81,6 +85,10 @@ _baseline = click.option("--baseline", help="The method to compare the others wi
 @_queries
 @click.option("--images", type=PATH, help="A folder or table of the items' pictures, to show in the report.")
 @click.option("--features", type=PATH, help="Item features, to score by 2AFC and for the ranking SVM.")
+@click.option("--metrics", type=PATH, help="A table of query, method and a column a metric, to score.")
+@click.option(
+    "--lower-is-better", callback=_names, metavar="NAME,NAME,…", help="The metrics in which lower is better."
+)
 @click.option(
     "--task",
     metavar="compare|similarity",
@@ -127,6 +135,7 @@ def analyze(study: str | None, out: Path | None, **options: Any) -> None:
             "resamples",
             "seed",
             "scale",
+            "lower_is_better",
         )
     }
     settings = {name: value for name, value in given.items() if value not in (None, {})}

@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from evalkit.files.matrix import read_matrix
+from evalkit.files.metrics import read_metrics
 from evalkit.files.table import Table, read_table
 from evalkit_analysis.base.csv_text import csv_text
 from evalkit_analysis.base.errors import EvalkitError
@@ -29,7 +30,7 @@ INDEX = "bundle.json"
 
 class _Index(Settings):
     format: Literal[1] = 1
-    tables: tuple[Literal["votes", "excluded", "rankings", "pools", "queries", "text_truth"], ...]
+    tables: tuple[Literal["votes", "excluded", "rankings", "pools", "queries", "text_truth", "metrics"], ...]
     settings: AnalysisSettings
     study: StudyFacts | None
     sides_known: bool
@@ -81,6 +82,8 @@ def _column(table: Table, name: str, kind: str) -> pd.Series | np.ndarray:
 
 
 def _table(path: Path) -> pd.DataFrame:
+    if path.stem == "metrics":
+        return read_metrics(path)[0]
     kinds = COLUMNS[path.stem]
     table = read_table(path, expect=kinds)
     known = [name for name in kinds if table.find(name) or name not in OPTIONAL]
@@ -110,6 +113,7 @@ def read_bundle(folder: str | Path) -> tuple[Evidence, AnalysisSettings]:
     evidence = Evidence(
         **{name: _table(folder / f"{name}.csv") for name in {"votes", *index.tables}},
         compares="items",
+        brought=(),
         features=features,
         images={item: (folder / "images" / f"{at}.png").read_bytes() for at, item in enumerate(index.images)},
         study=index.study,

@@ -18,6 +18,7 @@ from evalkit.files.alignment import (
 from evalkit.files.ids import refuse_misspelt, same_ids
 from evalkit.files.images import find_images, read_bytes
 from evalkit.files.matrix import read_matrix
+from evalkit.files.metrics import NOTE, aligned_metrics, refuse_votes_on_items
 from evalkit.files.queries import read_queries, shows_anything, unread_notes
 from evalkit.files.rankings import read_rankings
 from evalkit.files.table import TableSource, listed, name_of
@@ -117,6 +118,8 @@ def with_files(
     if all(table is None for table in (rankings, queries, features, images)):
         return evidence
     voted = voted_items(pd.concat([evidence.votes, evidence.excluded]))
+    tables = {"rankings": rankings, "features": features}
+    evidence = replace(evidence, brought=tuple(name for name in tables if tables[name] is not None))
     if queries is not None:
         table = aligned_queries_table(read_queries(queries), voted, other=_VOTES)
         notes = (*evidence.notes, *unread_notes(table, queries, LABELS))
@@ -132,6 +135,20 @@ def with_files(
         targets = {*voted["query"].unique(), *_targets(evidence)}
         evidence = replace(evidence, images=_Pictures(images, voted["item"].unique().tolist(), targets))
     return evidence
+
+
+def with_metrics(evidence: Evidence, source: TableSource) -> Evidence:
+    """Return the evidence with these metrics, and the notes on them, in place of any that it had."""
+    refuse_votes_on_items(evidence.compares)
+    sides = [
+        evidence.human_votes.reindex(columns=["query", side, f"{side}_item"], fill_value="").set_axis(
+            ["query", "method", "item"], axis="columns"
+        )
+        for side in ("left", "right")
+    ]
+    metrics, notes = aligned_metrics(source, pd.concat(sides).astype("str"), other=_VOTES)
+    kept = [note for note in evidence.notes if not note.startswith(NOTE)]
+    return with_sources(replace(evidence, metrics=metrics, notes=(*kept, *notes)), [source])
 
 
 def _with_queries(evidence: Evidence, table: pd.DataFrame) -> Evidence:
@@ -160,5 +177,20 @@ def _with_rankings(evidence: Evidence, rankings: pd.DataFrame, voted: pd.DataFra
         rankings = aligned_rankings(rankings, voted, targets=_targets(evidence) or queries, other=_VOTES)
     else:
         rankings = aligned_queries(rankings, queries, other=_VOTES)
+        if evidence.study or not rankings["item"].isin(voted["item"]).any():
+            evidence = _unscored(evidence, rankings, voted)
     table = None if evidence.queries is None else with_targets_as(evidence.queries, rankings["item"])
     return replace(evidence, rankings=rankings, queries=table)
+
+
+def _unscored(evidence: Evidence, rankings: pd.DataFrame, voted: pd.DataFrame) -> Evidence:
+    """Take rankings that cannot be scored for the compared methods' own results, if they are named so."""
+    fix = (
+        "To score a metric against these votes, give --metrics a table of query, method and a column a "
+        "metric; or with item in place of method, to score the items shown."
+    )
+    if not rankings["method"].isin(voted["item"]).any():
+        names = some(rankings["method"].unique())
+        raise EvalkitError(f"The rankings of {names} are of no method that these votes compare. {fix}")
+    note = f"The rankings were taken for the compared methods' own results, and were not scored. {fix}"
+    return replace(evidence, brought=(), notes=(*evidence.notes, note)) if evidence.study else evidence

@@ -108,14 +108,14 @@ class Table:
         cells = self.column(name)
         return converted(_trimmed(cells) if cells.dtype == object else cells, _trimmed)  # a list has no hash
 
-    def numbers(self, name: str, *, gaps: bool = False) -> NDArray[np.float64]:
-        """Return a column as finite numbers. An empty cell is refused, or is NaN with ``gaps``."""
+    def numbers(self, name: str, *, gaps: bool = False, infinite: bool = False) -> NDArray[np.float64]:
+        """Return numbers, finite unless ``infinite``. An empty cell is refused, or is NaN with ``gaps``."""
         cells = self.column(name)
         if pd.api.types.is_numeric_dtype(cells):
             values = cells.to_numpy(np.float64, na_value=np.nan)
         else:
             values = self._parse(name)
-        self.refuse(np.isinf(values), name, "is not finite. Write a number.")
+        self.refuse(np.isinf(values) & (not infinite), name, "is not finite. Write a number.")
         if not gaps:
             self.refuse(np.isnan(values), name, "is not a number. Fill it in or delete the row.")
         return values
@@ -130,8 +130,8 @@ class Table:
         return counts
 
     def _parse(self, name: str) -> NDArray[np.float64]:
-        text = self.text(name, gaps=True).str.replace("−", "-")
-        text = text.mask(text.str.lower().isin(_GAPS), "nan")
+        text = self.text(name, gaps=True).str.lower().str.replace("−", "-").str.replace("∞", "inf")
+        text = text.mask(text.isin(_GAPS), "nan")
         commas = text.str.contains(",", regex=False)
         if commas.any():
             unsure = text[commas].str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all()
@@ -139,7 +139,7 @@ class Table:
                 problem = "may hold a decimal comma or a thousands separator. Save it as 1234 or 1.234."
                 self.refuse(commas, name, problem)
             text = text.str.replace(",", ".")
-        number = text.str.fullmatch(r"nan|[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+        number = text.str.fullmatch(r"nan|[+-]?(inf|infinity|([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?)")
         self.refuse(~number, name, "is not a number. Write it as in 1234.5, with no unit.")
         return np.asarray(pa.array(text).cast(pa.float64()), np.float64)
 

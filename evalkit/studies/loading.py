@@ -79,6 +79,10 @@ def read_evidence(
     if study.design.earlier:
         evidence = with_earlier(project, store, study, evidence)
     evidence = relabelled(evidence, settings)
+    if settings.metrics:
+        from evalkit.files.evidence import with_metrics
+
+        evidence = with_metrics(evidence, settings.metrics)
     edits = [
         f"This is the design as launched. Since then, {edit} in experiments.yaml."
         for edit in edited_settings(store, study, settings)

@@ -26,7 +26,7 @@ from evalkit_hits.store.studies import find_study
 FILE = "experiments.yaml"
 _LAST_DATABASE = ".evalkit/database"
 _INHERITED = (
-    *("task", "images", "references", "labels", "classes", "item_features", "analysis"),
+    *("task", "images", "references", "labels", "classes", "item_features", "metrics", "analysis"),
     *("quality", "practice", "min_screen", "title", "consent", "contact"),
 )
 """What a follow-up takes from the entry that it extends. Pay and recruiter are never taken unasked."""

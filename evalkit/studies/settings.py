@@ -16,7 +16,7 @@ from evalkit_hits.tasks import task_named, task_of
 if TYPE_CHECKING:
     from evalkit_hits.tasks.base import Task
 
-OPEN_TO_CHANGE = {*Terms.model_fields, "workers", "analysis", "item_features", "group_by_name"}
+OPEN_TO_CHANGE = {*Terms.model_fields, "workers", "analysis", "item_features", "group_by_name", "metrics"}
 """The settings that may still be edited after launch."""
 SOURCES = ("rankings", "scores", "features", "models", "outputs")
 """The settings that give a study its methods. It has one of them at most."""
@@ -80,6 +80,7 @@ class Study(Procedure, Terms):
     swap: SwapSettings = Field(default_factory=SwapSettings)
     workers: int | None = Field(default=None, ge=1, le=100_000)
     item_features: Path | None = None
+    metrics: Path | None = None
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
 
     @field_validator("rankings", "features", "models", "outputs", mode="before")

@@ -36,6 +36,8 @@ def _by_task(study: Study) -> Iterator[Unused]:
     yield ("analysis.ours",), "it leaves all pairs to be asked; `ours` beside `task` asks only that method's"
     if study.ours:
         yield ("analysis.baseline",), "`ours` is set against every other method"
+    if study.task_type.compares != "methods":
+        yield ("metrics",), "a pooled study scores a metric as one of its rankings"
     if not study.across_classes:
         yield ("labels", "classes"), "only a swap study has two classes"
     elif not study.labels:

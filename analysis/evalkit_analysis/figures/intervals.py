@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from evalkit_analysis.figures.labels import labels
-from evalkit_analysis.figures.style import BLUE, COLUMN, MUTED, new_figure, styled, titled
+from evalkit_analysis.figures.style import BLUE, COLUMN, MUTED, colour, marker, new_figure, styled, titled
 
 _GUIDE_STYLES = (":", "--")
 _ROOMY_ROWS = 6
@@ -24,25 +24,33 @@ def interval_plot(
     ----------
     rows
         Optionally with a narrower interval, ``inner_low`` to ``inner_high``, which is drawn thick.
+        Each ``series``, if there are any, has a colour, and neighbours with one name share its label.
     guides
         Up to two values to read the rows against, by what they are called.
     """
     names = labels(rows["name"], 22, lines=2 if len(rows) <= _ROOMY_ROWS else 1)
     row_height = 0.27 if len(rows) <= _ROOMY_ROWS else 0.135
-    figure = new_figure(COLUMN, 0.95 + len(rows) * row_height)
-    axes, places = figure.subplots(), np.arange(len(rows))
-    axes.hlines(places, rows["low"], rows["high"], colors=BLUE, linewidth=1.2, alpha=0.6)
+    repeats = rows["name"].eq(rows["name"].shift()).to_numpy() & ("series" in rows)
+    places = np.cumsum(np.where(repeats | ~repeats.any(), 1, 1.7)) - 1  # a gap before each name
+    figure = new_figure(COLUMN, 0.95 + (places[-1] + 1) * row_height)
+    axes = figure.subplots()
+    series, kinds = pd.factorize(rows.get("series", pd.Series("", rows.index)))
+    axes.hlines(
+        places, rows["low"], rows["high"], colors=list(map(colour, series.tolist())), linewidth=1.2, alpha=0.6
+    )
     if "inner_low" in rows:
         axes.hlines(places, rows["inner_low"], rows["inner_high"], colors=BLUE, linewidth=4.5, alpha=0.35)
-    axes.scatter(rows["value"], places, s=16, color=BLUE, linewidths=0, zorder=3)
+    for at, kind in enumerate(labels(kinds, 16)):
+        points = rows["value"][series == at], places[series == at]
+        axes.scatter(*points, s=16, color=colour(at), marker=marker(at), linewidths=0, zorder=3, label=kind)
     for (name, value), style in zip(guides.items(), _GUIDE_STYLES, strict=False):
         axes.axvline(value, color=MUTED, linewidth=0.7, linestyle=style, label=name)
     if guides:
-        figure.legend(loc="outside lower center", ncols=len(guides))
-    for place, text in enumerate(rows["text"]):
+        figure.legend(loc="outside lower center", ncols=2)
+    for place, text in zip(places, rows["text"], strict=True):
         axes.text(1.04, place, text, va="center", size=6.5, transform=axes.get_yaxis_transform())
-    axes.set_yticks(places, names)
-    axes.set_ylim(len(rows) - 0.4, -0.6)
+    axes.set_yticks(places[~repeats], np.array(names)[~repeats])
+    axes.set_ylim(places[-1] + 0.6, places[0] - 0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="y")

@@ -131,12 +131,13 @@ def contests_of(evidence: Evidence) -> Contests:
     automatic = votes["automatic"].to_numpy(bool) if "automatic" in votes else np.zeros(len(votes), bool)
     query, worker = coded(votes["query"])[0].astype(np.intp), id_codes(votes, "worker")
     group = evidence.groups.codes(votes["query"])
-    factors = sampled_factors(query=query, group=group, worker=worker, image=_images(votes))
+    factors = sampled_factors(query=query, group=group, worker=worker, image=shown_images(votes))
     on_left = left < right if evidence.sides_known else None
     return Contests(methods, pairs, pair, won, automatic, worker, query, group, factors, votes, on_left)
 
 
-def _images(votes: pd.DataFrame) -> Indices | None:
+def shown_images(votes: pd.DataFrame) -> Indices | None:
+    """Code the image on each side as (2, votes), if the votes record them."""
     if "left_item" not in votes or "right_item" not in votes:
         return None
     images = np.array(name_codes([votes["left_item"], votes["right_item"]])[0])

@@ -19,6 +19,7 @@ from evalkit_analysis.head_to_head.categories import (
 )
 from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.leaderboard import rank_methods
+from evalkit_analysis.head_to_head.metrics import MetricTests
 from evalkit_analysis.head_to_head.preference import ours_of, preference_table
 from evalkit_analysis.names import check_names
 from evalkit_analysis.rounds import one_round
@@ -48,6 +49,10 @@ class HeadToHeadFindings(Findings):
             contests, settings.scale, one_crowd=len(rounds) == 1, alpha_spent=alpha_spent
         )
         progress("Ranking the methods", 1, 1)
+        self.metrics = self.metric_pairs = pd.DataFrame()
+        if evidence.metrics is not None:
+            tests = MetricTests(evidence, self._lower_metrics, alpha_spent)
+            self.metrics, self.metric_pairs = tests.scores, tests.pairs
         if evidence.excluded is not None:
             wider = with_excluded(evidence)
             again = preference_table(wider, contests_of(wider), settings)

@@ -24,6 +24,8 @@ _ESCAPES = str.maketrans(
         "−": r"\ensuremath{-}",
         "–": "--",
         "κ": r"\ensuremath{\kappa}",
+        "↑": r"\ensuremath{\uparrow}",
+        "↓": r"\ensuremath{\downarrow}",
     }
 )
 

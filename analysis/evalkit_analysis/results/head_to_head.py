@@ -19,6 +19,7 @@ from evalkit_analysis.names import renamed
 from evalkit_analysis.pooled.inference.tables import COLUMNS
 from evalkit_analysis.pooled.truth.run import Truth, establish
 from evalkit_analysis.report.head_to_head.answer import worded
+from evalkit_analysis.report.head_to_head.metric_sentences import best_metrics
 from evalkit_analysis.report.head_to_head.notes import all_notes
 from evalkit_analysis.report.head_to_head.pair_sentences import pair_in_full
 from evalkit_analysis.report.notes import Note
@@ -46,7 +47,8 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
         return answer(self._shown)
 
     def _worded(self, answer: Answer) -> Summary:
-        return worded(self._shown, answer)
+        said = worded(self._shown, answer)
+        return replace(said, also=(*said.also, *best_metrics(self.metrics)))
 
     def _notes(self) -> Iterable[Note]:
         return all_notes(self._shown)
@@ -85,6 +87,7 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         secondary = {"categories": self.categories, "category_shares": self.category_shares}
+        secondary |= {"metrics": self.metrics, "metric_pairs": self.metric_pairs}
         return super().tables | {name: table for name, table in secondary.items() if len(table)}
 
     def _statements(self) -> Iterable[Statement]:

@@ -7,6 +7,7 @@ from evalkit_analysis.report.head_to_head.answer import between_categories
 from evalkit_analysis.report.head_to_head.breakdowns import categories_section
 from evalkit_analysis.report.head_to_head.cards import query_cards
 from evalkit_analysis.report.head_to_head.methods import methods_paragraph
+from evalkit_analysis.report.head_to_head.metrics_section import metrics_section
 from evalkit_analysis.report.head_to_head.ours_section import ours_section
 from evalkit_analysis.report.head_to_head.paper_section import paper_section
 from evalkit_analysis.report.head_to_head.sections import preference_sections
@@ -33,6 +34,7 @@ def contents(found: HeadToHeadFindings, summary: Summary, *, all_figures: bool) 
         questions=[
             *([ours_section(found, featured)] if found.ours else preference_sections(found, featured)),
             *categories_section(found, featured, differences),
+            *metrics_section(found, featured),
             *forced_choice_section(found, featured),
         ],
         cards=made,

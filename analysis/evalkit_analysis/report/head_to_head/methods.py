@@ -6,6 +6,7 @@ from evalkit_analysis.base.wording import counted
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.stopping import FEWEST_VOTERS
 from evalkit_analysis.report import methods
+from evalkit_analysis.report.head_to_head.metric_sentences import metrics_methods
 from evalkit_analysis.report.numbers import listed, span
 from evalkit_analysis.rounds import every_round
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
@@ -76,5 +77,7 @@ def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
         yield methods.guarded(
             "intervals" if found.ours else "intervals and ranges of ranks", head_to_head_alpha_spent(size)
         )
-    if len(found.forced_choice):
+    if len(found.forced_choice) or len(found.metrics):
         yield methods.FORCED_CHOICE
+    if len(found.metrics):
+        yield from metrics_methods(found.metrics, compared=len(found.metric_pairs) > 0)

@@ -7,6 +7,7 @@ from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.head_to_head.categories import MOST_CATEGORIES
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.report.head_to_head.metric_sentences import doubts
 from evalkit_analysis.report.notes import Note, about_the_rounds, about_the_sample, about_the_study
 from evalkit_analysis.report.numbers import listed, queries, span
 from evalkit_analysis.rounds import legacy_methods
@@ -25,6 +26,7 @@ def all_notes(found: HeadToHeadFindings) -> Iterator[Note]:
     yield from about_the_sample(found, tested=True)
     yield from _about_the_lists(found)
     yield from _about_the_leaderboard(found)
+    yield from doubts(found.metrics)
     if (categories := len(found.known_categories)) > MOST_CATEGORIES:
         yield Note(
             f"There are {categories:,} categories, and results are broken down by at most {MOST_CATEGORIES}. "

@@ -1,0 +1,73 @@
+"""What is said of image metrics outside their tables."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from evalkit_analysis.claims import Row
+from evalkit_analysis.report import numbers
+from evalkit_analysis.report.notes import Note
+from evalkit_analysis.report.sentences import Phrases, Statement, claim_of, on, sureness
+from evalkit_analysis.statistics.verdicts import strength_of
+
+_FIXES = {"higher": "add the name to", "lower": "take the name out of"}
+
+
+def leading(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return each criterion's first row, which is its best metric or its best two."""
+    return rows.drop_duplicates("criterion") if "criterion" in rows else rows[:1]
+
+
+def _with_scores(rows: pd.DataFrame) -> str:
+    scores = rows["score"].map(numbers.share) + (" on " + rows["criterion"] if "criterion" in rows else "")
+    named = (f"{name} ({', '.join(own)})" for name, own in scores.groupby(rows["metric"], sort=False))
+    return numbers.listed(named, most=len(rows))
+
+
+def best_metrics(scores: pd.DataFrame) -> Iterator[Statement]:
+    """Name the metric with the highest 2AFC score on each criterion."""
+    if len(scores):
+        yield Statement(f"Among the metrics, the highest 2AFC score goes to {_with_scores(leading(scores))}.")
+
+
+def metric_pair(row: Row) -> Statement:
+    """Say whether one metric predicts people better than another."""
+    one, other, where = row["metric"], row["baseline"], on(row.get("criterion", ""))
+    phrases = Phrases(
+        f"whether {where}people agree more with {one} or with {other}",
+        f"{where}people agree more with {one} than with {other}",
+        f"{where}people agree more with {other} than with {one}",
+    )
+    strength = strength_of(row["p_adjusted"], row["verdict"])
+    sure = sureness(numbers.interval(row["low"], row["high"], numbers.points), row["p_adjusted"])
+    figures = f"The lead of {one} is {numbers.points(row['lead'])} points {sure}."
+    return Statement(claim_of(phrases, strength, in_favour=row["lead"] > 0), figures, strength)
+
+
+def doubts(scores: pd.DataFrame) -> Iterator[Note]:
+    """Question the direction of each metric that agrees with people clearly less than half the time."""
+    for direction, rows in scores[scores["below_chance"]].groupby("direction") if len(scores) else ():
+        yield Note(
+            f"Is {direction} really better for {_with_scores(rows)}? People agree clearly less than half the "
+            f"time. If not, {_FIXES[str(direction)]} --lower-is-better or analysis.lower_is_better.",
+            grave=True,
+        )
+
+
+def metrics_methods(scores: pd.DataFrame, *, compared: bool) -> Iterator[str]:
+    """Say for the methods paragraph how the metrics were read, correlated and compared."""
+    directions = (
+        f"{direction} to be better for {numbers.listed(names.unique(), most=len(names))}"
+        for direction, names in scores.groupby("direction")["metric"]
+    )
+    yield f"We took {', and '.join(directions)}."
+    over = "over the methods' means and " if scores["spearman_methods"].notna().any() else ""
+    yield (
+        "Spearman's and Kendall's (tau-b) correlations with Bradley–Terry scores were taken "
+        f"{over}within queries."
+    )
+    if compared:
+        yield (
+            "Metrics were compared by the paired difference of their 2AFC scores, with the same clustering, "
+            "and corrected among themselves."
+        )

@@ -83,7 +83,7 @@ def _column(table: Table, name: str, kind: str) -> pd.Series | np.ndarray:
 
 def _table(path: Path) -> pd.DataFrame:
     if path.stem == "metrics":
-        return read_metrics(path)[0]
+        return read_metrics(path, every_column=True)[0]
     kinds = COLUMNS[path.stem]
     table = read_table(path, expect=kinds)
     known = [name for name in kinds if table.find(name) or name not in OPTIONAL]

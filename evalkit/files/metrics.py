@@ -19,15 +19,18 @@ NOTE = "Metrics: "
 _NO_METRICS = {"query", *SIDES, *QUERY_LABELS, "criterion", "unnamed:0", key(UNNAMED_INDEX)}
 
 
-def read_metrics(source: TableSource) -> tuple[pd.DataFrame, list[str]]:
-    """Return ``query``, ``method`` or else ``item``, and a column a metric; and the unread columns' names."""
+def read_metrics(source: TableSource, *, every_column: bool = False) -> tuple[pd.DataFrame, list[str]]:
+    """Return ``query``, ``method`` or else ``item``, and a column a metric; and the unread columns' names.
+
+    Columns without numbers are no metrics, unless ``every_column`` is known to be one.
+    """
     table = read_table(source, expect=("query", *SIDES))
     by = "item" if table.find("item") and not table.find("method") else "method"
     ids = {name: table.text(name) for name in ("query", by)}
     if twice := [name for at, name in enumerate(table.columns) if key(name) in map(key, table.columns[:at])]:
         raise EvalkitError(f"{table.path}: several columns are named {twice[0]!r}. Keep one, or rename it.")
     others = [name for name in table.columns if key(name) not in ids]
-    names = [name for name in others if _is_metric(table, name)]
+    names = [name for name in others if every_column or _is_metric(table, name)]
     if not 0 < len(names) <= MOST_METRICS:
         raise EvalkitError(
             f"{table.path}: {len(names):,} named columns hold numbers. Beside query and {by}, give a column "
@@ -79,7 +82,7 @@ def aligned_metrics(
             notes.append(f"these {plural} are left out, as they are not in {other}: {some(spare)}.")
     if unread:
         notes.append(f"these columns are no metrics, and were not read: {some(unread, most=30)}.")
-    return metrics, [NOTE + note for note in notes]
+    return metrics[metrics[by].isin(known)].reset_index(drop=True), [NOTE + note for note in notes]
 
 
 def _gaps(values: pd.DataFrame) -> Iterator[str]:

@@ -8,6 +8,7 @@ from PIL import Image
 import evalkit
 from evalkit.files.metrics import read_metrics
 from tests.files.test_ids import QUICK, crowd, pictures
+from tests.report.kit import contents
 
 VOTES = pd.DataFrame(
     [(query, *pair, "left") for query in ("cat", "dog", "elk") for pair in (("new", "old"), ("old", "bad"))],
@@ -73,6 +74,12 @@ def test_an_unclear_table_is_refused(folder, text, message):
         analysed(folder, text)
 
 
+def test_names_for_display_change_no_score(folder):
+    found = analysed(folder, PLAIN + "cat,Ours,1\n", settings={"ours": "new", "names": {"new": "Ours"}})
+    assert "goes to psnr (100.0%)" in str(found)
+    assert [figure for figure in contents(found).figures if figure.name == "metrics"]
+
+
 def test_directions_need_metrics_and_metrics_need_methods(folder):
     with pytest.raises(evalkit.EvalkitError, match=r"no metric is named 'lpips'\. Choose from psnr"):
         analysed(folder, PLAIN, settings={"lower_is_better": ["lpips"]})
@@ -114,7 +121,7 @@ def test_metrics_join_a_launched_study_and_travel_with_it(folder, cli):
     assert "2AFC score goes to psnr" in printed and "changed since launch" not in printed
     cli("export", "s")
     pd.testing.assert_frame_equal(
-        read_metrics("exports/s-simulated/metrics.csv")[0], read_metrics("m.csv")[0]
+        read_metrics("exports/s-simulated/metrics.csv")[0], read_metrics("m.csv")[0].dropna(ignore_index=True)
     )
     cli("analyze", "--bundle", "exports/s-simulated")
     page = (folder / "report/report.html").read_text("utf-8")

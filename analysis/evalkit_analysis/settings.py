@@ -1,9 +1,9 @@
 """The `analysis:` block of a study, and the base that every block of settings shares."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
 
 Compared = Literal["items", "methods"]
 """What the two sides of a vote are: items of one query's pool, or methods set head to head."""
@@ -31,6 +31,10 @@ class Settings(BaseModel):
     )
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 class AnalysisSettings(Settings):
     """How votes are analysed. The defaults are the papers' values."""
 
@@ -46,4 +50,4 @@ class AnalysisSettings(Settings):
     resamples: int = Field(default=1000, ge=20, le=100_000)
     seed: int = 0
     scale: Scale = "log"
-    lower_is_better: tuple[str, ...] = ()
+    lower_is_better: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()

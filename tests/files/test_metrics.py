@@ -115,7 +115,7 @@ def study(folder, cli):
 def test_metrics_join_a_launched_study_and_travel_with_it(folder, cli):
     write_studies(folder, "metrics: m.csv, analysis: {lower_is_better: [lpips]}")
     assert "no metric is named 'lpips'" in cli("check", "s", fails=True)
-    write_studies(folder, "metrics: m.csv, analysis: {lower_is_better: [psnr]}")
+    write_studies(folder, "metrics: m.csv, analysis: {lower_is_better: psnr}")
     assert "not in the study: bad" in cli("check", "s")
     printed = cli("analyze", "s")
     assert "2AFC score goes to psnr" in printed and "changed since launch" not in printed

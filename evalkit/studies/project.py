@@ -27,7 +27,7 @@ FILE = "experiments.yaml"
 _LAST_DATABASE = ".evalkit/database"
 _FROM_A_DICT = "In Python, `evalkit.define(name, settings)` makes a study of a dict."
 _INHERITED = (
-    *("task", "images", "references", "labels", "classes", "item_features", "analysis"),
+    *("task", "images", "references", "labels", "classes", "item_features", "metrics", "analysis"),
     *("quality", "practice", "min_screen", "title", "consent", "contact"),
 )
 """What a follow-up takes from the entry that it extends. Pay and recruiter are never taken unasked."""

@@ -33,6 +33,8 @@ def _by_task(study: Study) -> Iterator[Unused]:
     yield from study.task_type.unused_settings
     if not study.task_type.can_stop_early:
         yield ("stop_early",), "only a compare study stops once its methods are told apart"
+    if study.task_type.compares != "methods":
+        yield ("metrics",), "a pooled study scores a metric as one of its rankings"
     if not study.across_classes:
         yield ("labels", "classes"), "only a swap study has two classes"
     elif not study.labels:

@@ -4,10 +4,11 @@ import logging
 import mimetypes
 import secrets
 
-from flask import Flask, Response, jsonify, render_template, request
+from flask import Flask, Response, jsonify, render_template, request, send_from_directory
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
+from evalkit_analysis import viewer
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.store import studies
 from evalkit_hits.store.assignments import Refused
@@ -45,6 +46,10 @@ def create_app(store: Store, controls: Controls | None = None) -> Flask:
     for pages in (arrival_pages(store, tokens), image_routes(store), *dashboard):
         pages.after_request(_with_headers)
         app.register_blueprint(pages)
+
+    @app.get(f"/static/<any{viewer.SCRIPTS}:script>")
+    def viewer_script(script: str) -> Response:
+        return send_from_directory(viewer.FOLDER, script)
 
     @app.get("/health")
     def health() -> dict[str, str]:

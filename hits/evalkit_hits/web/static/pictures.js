@@ -80,5 +80,3 @@ export class Pictures {
     });
   }
 }
-
-export const sizeOf = (image) => ({ width: Number(image.dataset.width), height: Number(image.dataset.height) });

@@ -1,9 +1,8 @@
 // Shows one screen: a target, words, both or neither, and one image or a list of them a side.
 
-import { nextChoice } from "./choices.js";
+import { isPlainKey, nextChoice } from "./choices.js";
 import { $ } from "./page.js";
-import { sizeOf } from "./pictures.js";
-import { Viewer } from "./viewer.js";
+import { sizeOf, Viewer } from "./viewer.js";
 
 const PLACES = ["target", "left", "right"];
 
@@ -19,7 +18,7 @@ function fill(pane, images) {
 export class Stage {
   constructor(pictures) {
     this.pictures = pictures;
-    this.viewer = $("tools") ? new Viewer(PLACES.map(paneOf)) : null;
+    this.viewer = $("tools") ? new Viewer(PLACES.map(paneOf), isPlainKey) : null;
   }
 
   wait() {

@@ -1,21 +1,23 @@
-// Zooms and pans a screen's images together, and flips between them in place.
+// Zooms and pans a screen's images together, and flips between them in place. The worker's page and the report
+// both use it, and each has the elements #stage, #tools, #scale and #side-by-side.
 //
 // All images lie centred in one frame, as wide as the widest and as tall as the tallest, and a smaller one is
 // enlarged to fit it. `scale` counts the screen's own pixels to one of the frame's, so 1 shows an image as it is.
 
-import { isPlainKey } from "./choices.js";
 import { watchGestures } from "./gestures.js";
-import { $ } from "./page.js";
-import { sizeOf } from "./pictures.js";
 
 const CLOSEST = 16;
 const KEY_PAN = 60;
 
+const $ = (id) => document.getElementById(id);
+export const sizeOf = (image) => ({ width: Number(image.dataset.width), height: Number(image.dataset.height) });
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 export class Viewer {
-  constructor(panes) {
+  // The first pane is the target's. The id of a pane's parent names its place. `takesKey` may turn a key down.
+  constructor(panes, takesKey) {
     this.panes = panes;
+    this.takesKey = takesKey;
     this.frame = null;
     this.listen();
   }
@@ -30,7 +32,8 @@ export class Viewer {
     };
     this.centre = { x: this.frame.width / 2, y: this.frame.height / 2 };
     this.chosenScale = null; // null follows the window
-    this.side = "left";
+    this.sides = this.panes.slice(1).filter((pane) => pane.firstChild).map((pane) => pane.parentNode.id);
+    this.side = this.sides[0];
     this.used = { zoomed: false, flipped: false };
     this.show("all");
     this.opening = { width: this.frame.width * this.scale / devicePixelRatio, scale: this.scale };
@@ -64,7 +67,7 @@ export class Viewer {
   show(view) {
     if (view === "target" && !this.panes[0].firstChild) return;
     this.view = view;
-    if (view === "left" || view === "right") this.side = view;
+    if (this.sides.includes(view)) this.side = view;
     if (view !== "all") this.used.flipped = true;
     $("stage").dataset.view = view;
     $("side-by-side").setAttribute("aria-pressed", view === "all");
@@ -72,7 +75,7 @@ export class Viewer {
   }
 
   flip() {
-    this.show(this.view === "left" ? "right" : "left");
+    this.show(this.sides[(this.sides.indexOf(this.view) + 1) % this.sides.length]);
   }
 
   flipToTarget() {
@@ -164,7 +167,7 @@ export class Viewer {
       button.addEventListener("click", () => act(button.value));
     }
     addEventListener("keydown", (event) => {
-      if (!isPlainKey(event) || !(event.key.toLowerCase() in actions)) return;
+      if (!this.takesKey(event) || !(event.key.toLowerCase() in actions)) return;
       event.preventDefault();
       act(event.key);
     });

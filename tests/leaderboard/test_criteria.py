@@ -121,7 +121,7 @@ def test_a_metric_and_the_cards_keep_the_criteria_apart():
     found = evalkit.analyze(votes=votes, rankings=metric.astype({"score": float}), task="compare")
     assert found.forced_choice["score"].tolist() == pytest.approx([0.9, 0.1])
     strip = contents(found).cards[1].strips[0]
-    assert {name: str(marks[0]) for name, marks in strip.marks.items()} == {
+    assert {outcome.criterion: outcome.words for outcome in strip.outcomes} == {
         "sharpness": "wins 6 of 6",
         "fidelity": "wins 0 of 6",
     }

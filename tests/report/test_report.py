@@ -102,7 +102,7 @@ def test_the_page_is_accessible_and_fits_the_screen(written, page, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.goto((written / "report" / "report.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("[...document.querySelectorAll('main img')].every(image => image.naturalWidth > 0)")
     if width > 1000:
         found = Axe().run(page)
         assert found.violations_count == 0, found.generate_snapshot()
@@ -124,7 +124,10 @@ def test_the_page_alone_gives_each_figure_and_table_without_scripts(written, new
     with page.expect_download() as download:
         table.get_by_text("CSV").click()
     saved = pd.read_csv(download.value.path(), dtype=str)
-    assert saved.to_numpy().ravel().tolist() == table.locator("td").all_text_contents()
+    assert saved["NDCG@k"].tolist() == table.locator("td:nth-child(3)").all_text_contents()
+    intervals = saved["95% interval low"] + " to " + saved["95% interval high"]
+    assert intervals.tolist() == table.locator("td:nth-child(4)").all_text_contents()
+    assert set(saved["Simulated"]) == {"True"}
 
 
 def test_cards_are_searched_and_sorted_and_their_pictures_enlarged(written, page):
@@ -136,7 +139,8 @@ def test_cards_are_searched_and_sorted_and_their_pictures_enlarged(written, page
     page.fill("#search", "007 - Cat")
     assert page.locator(".card:visible .asked strong").all_text_contents() == ["007"]
     page.locator(".card:visible button.picture").first.click()
-    assert page.locator("dialog .picture").bounding_box()["width"] > 300
+    assert page.locator("#side-0 img").bounding_box()["width"] >= 160
+    assert page.is_visible("#only-thumbnails") and not (written / "report" / "pictures").exists()
 
 
 @pytest.mark.slow

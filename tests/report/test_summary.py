@@ -147,7 +147,7 @@ def test_a_notebook_shows_the_printed_lines_as_text():
 def test_cards_are_in_natural_order_and_count_each_methods_wins():
     cards = contents(compared(contest({("new", "old"): 3, ("old", "new"): 1}, queries=11))).cards
     assert [card.query for card in cards] == [f"q{number}" for number in range(1, 12)]
-    assert [(strip.name, strip.result) for strip in cards[0].strips] == [
+    assert [(strip.name, strip.outcomes[0].words) for strip in cards[0].strips] == [
         ("new", "wins 3 of 4"),
         ("old", "wins 1 of 4"),
     ]

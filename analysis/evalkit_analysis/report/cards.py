@@ -28,6 +28,16 @@ Lists = dict[Key, tuple[list[str], list[str]]]
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """How a method did in one query, as a number to sort by and in words. Its worst loss comes first."""
+
+    score: float
+    words: str
+    criterion: str = ""
+    lost_to: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Strip:
     """One method on one query, or the crowd.
 
@@ -35,8 +45,8 @@ class Strip:
     ----------
     items, ranks
         Its first candidates, and the crowd's rank of each if the crowd ranked any.
-    score, result
-        How it did, as a number to sort by and in words.
+    outcomes
+        How it did, on each criterion.
     marks
         Rows of further results, each under its label.
     """
@@ -44,8 +54,7 @@ class Strip:
     name: str = ""
     items: list[str] = field(default_factory=list)
     ranks: list[str] = field(default_factory=list)
-    score: float | None = None
-    result: str = ""
+    outcomes: list[Outcome] = field(default_factory=list)
     marks: dict[str, list[Marked]] = field(default_factory=dict)
 
 
@@ -59,9 +68,9 @@ class Card:
     strips: list[Strip]
 
     @property
-    def scores(self) -> dict[str, float]:
-        """Each method's score."""
-        return {strip.name: round(strip.score, 4) for strip in self.strips if strip.score is not None}
+    def outcomes(self) -> list[tuple[str, Outcome]]:
+        """Every outcome, with its method."""
+        return [(strip.name, outcome) for strip in self.strips for outcome in strip.outcomes]
 
 
 def choose_queries(found: Findings, strips: int) -> list[str]:

@@ -63,9 +63,8 @@ def _by_query_table(found: Findings, reliability: pd.DataFrame | None) -> Report
             values = rows[keys].merge(table, how="left")[name]
             columns[title] = values.map(show, na_action="ignore").astype(object).fillna("–")
     key = "The side gap is the most by which a pair's two ways round differ." if "Side gap" in columns else ""
-    return ReportTable(
-        "checks", "The checks, query by query.", columns, len(keys), key, total=len(audit.balance)
-    )
+    caption, sources = "The checks, query by query.", ("balance", "worker_agreement", "reliability")
+    return ReportTable("checks", caption, columns, len(keys), key, len(audit.balance), sources)
 
 
 def _workers_table(found: Findings) -> ReportTable:

@@ -18,13 +18,18 @@ _PAGE_IDS = (
     "queries",
     "methods",
     "provenance",
-    "tools",
+    "filters",
     "search",
     "sort",
     "matches",
     "cards",
     "more-cards",
     "enlarged",
+    "viewer",
+    "stage",
+    "target",
+    "tools",
+    "scale",
 )
 
 
@@ -34,8 +39,8 @@ class Contents:
 
     Attributes
     ----------
-    about_cards
-        How to read a card.
+    about_cards, other_queries
+        How to read a card, and where to find the queries that have none.
     sheets
         The cards' pictures as figures for a paper.
     methods
@@ -50,6 +55,7 @@ class Contents:
     questions: list[Section]
     cards: list[Card]
     about_cards: str
+    other_queries: str
     sheets: list[ReportFigure]
     appendix: list[Section]
     methods: str
@@ -73,6 +79,13 @@ class Contents:
     def table_names(self) -> dict[ReportTable, str]:
         """The name of each table's files."""
         return safe_names({table: table.file_name for table in self.tables})
+
+    @property
+    def sortable(self) -> list[tuple[str, str]]:
+        """Each method and criterion that the cards can be sorted by, with the answer's methods first."""
+        place = {method: at for at, method in enumerate(self.summary.methods)}
+        found = ((method, outcome.criterion) for card in self.cards for method, outcome in card.outcomes)
+        return sorted(dict.fromkeys(found), key=lambda key: place.get(key[0], len(place)))
 
     @property
     def anchors(self) -> dict[Section, str]:

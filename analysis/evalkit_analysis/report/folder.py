@@ -1,4 +1,4 @@
-"""The files of the report's folder: report.html, tables/ and figures/."""
+"""The files of the report's folder: report.html, tables/, figures/, text/ and pictures/."""
 
 from collections.abc import Mapping
 
@@ -10,9 +10,10 @@ from evalkit_analysis.figures.output import render
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.pooled.truth.qrels import qrels_text
 from evalkit_analysis.report.contents import Contents
-from evalkit_analysis.report.latex import latex
+from evalkit_analysis.report.latex import escape, latex
 from evalkit_analysis.report.page import Drawn, page
 from evalkit_analysis.report.parts import ReportFigure, safe_names
+from evalkit_analysis.report.pictures import own_pixels
 
 
 def report_files(
@@ -26,10 +27,13 @@ def report_files(
     }
     if qrels := qrels_text(tables["ground_truth"]):
         texts["tables/ground_truth.qrels"] = qrels
+    texts["text/methods.tex"] = escape(parts.methods) + "\n"
     files = {name: text.encode() for name, text in texts.items()}
     drawn: dict[ReportFigure, Drawn] = {}
     for figure, name in safe_names({figure: figure.name for figure in parts.figures}).items():
         drawn[figure] = Drawn(name, render(figure.draw(), simulated=simulated))
         files |= {f"figures/{name}.{suffix}": content for suffix, content in drawn[figure].formats.items()}
         progress("Figures", len(drawn), len(parts.figures))
-    return {"report.html": page(found, parts, drawn).encode(), **files}
+    pictures = own_pixels(found.evidence, parts.cards)
+    files |= {picture.path: picture.content for picture in pictures.values()}
+    return {"report.html": page(found, parts, drawn, pictures, tables).encode(), **files}

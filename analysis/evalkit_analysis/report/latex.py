@@ -1,5 +1,7 @@
 """Tables as LaTeX floats, for a paper of one column or two. They need booktabs and graphicx."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from evalkit_analysis.report.tables import Cell, ReportTable
@@ -9,6 +11,10 @@ _COLUMN_LETTERS = 70
 """A table with longer lines than this spans both columns."""
 _SHRINK = (
     r"\providecommand{\resizebox}[3]{#3}\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+)
+_MATHS = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
+    "chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega leq geq approx"
 )
 _ESCAPES = str.maketrans(
     {
@@ -23,14 +29,30 @@ _ESCAPES = str.maketrans(
         "×": r"\ensuremath{\times}",
         "−": r"\ensuremath{-}",
         "–": "--",
-        "κ": r"\ensuremath{\kappa}",
+        **{
+            letter: rf"\ensuremath{{\{name}}}"
+            for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≈", _MATHS.split(), strict=True)
+        },
+        **dict.fromkeys([*range(32), *range(127, 160)]),  # control characters
     }
 )
+_ONLY_IN_T1 = "«»ÐÞðþĄąĐđĘęĮįŊŋŲų‚„‹›"
+_UNKNOWN_TO_PDFLATEX = re.compile(f"[{_ONLY_IN_T1}ĦħĸĿŀŉŦŧ]|[^ -žȘ-ț‐-―‘’“”†‡•…‰€™←-↓]")
 
 
 def escape(text: str) -> str:
     """Make text that LaTeX prints as it stands."""
-    return " ".join(text.split()).translate(_ESCAPES)
+    composed = unicodedata.normalize("NFC", " ".join(text.split()))
+    return _UNKNOWN_TO_PDFLATEX.sub(_for_any_engine, composed.translate(_ESCAPES))
+
+
+def _for_any_engine(found: re.Match[str]) -> str:
+    """Leave a character to XeLaTeX or LuaLaTeX. Where pdfLaTeX would stop, it prints the code point."""
+    letter = found[0]
+    instead = (
+        rf"{{\fontencoding{{T1}}\selectfont {letter}}}" if letter in _ONLY_IN_T1 else f"(U+{ord(letter):04X})"
+    )
+    return rf"\ifdefined\Umathchar{{}}{letter}\else{{}}{instead}\fi{{}}"
 
 
 def latex(table: ReportTable, *, simulated: bool = False) -> str:

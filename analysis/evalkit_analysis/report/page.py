@@ -3,8 +3,8 @@
 import base64
 import hashlib
 import platform
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+import re
+from collections.abc import Collection, Mapping
 from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
@@ -12,19 +12,20 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evalkit_analysis.base.thumbnails import jpeg, thumbnail
+from evalkit_analysis import viewer
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.canonical import fingerprints
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.cards import MOST_PICTURES, Card, pictured
 from evalkit_analysis.report.contents import Contents
-from evalkit_analysis.report.latex import latex
+from evalkit_analysis.report.latex import escape, latex
 from evalkit_analysis.report.methods import own_version
 from evalkit_analysis.report.notes import changed_settings
 from evalkit_analysis.report.parts import ReportFigure
+from evalkit_analysis.report.pictures import MOST_MEGABYTES, PictureFile, thumbnails
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
+_SCRIPTS = ("cards.js", "inspect.js", "report.js")
 
 
 class Drawn(NamedTuple):
@@ -50,15 +51,21 @@ def _counts(found: Findings, methods: int) -> list[str]:
     return counts
 
 
-def _pictures(found: Findings, cards: list[Card]) -> dict[str, bytes]:
-    items = pictured(cards, found.evidence)[:MOST_PICTURES]
-    with ThreadPoolExecutor(4) as threads:
-        small = threads.map(lambda item: thumbnail(found.evidence.images[item]), items)
-        return {item: jpeg(picture) for item, picture in zip(items, small, strict=True) if picture}
+def _script() -> str:
+    """Join the modules into one, since a page that is opened as a file can import nothing."""
+    own = files("evalkit_analysis.report") / "templates"
+    modules = [*(viewer.FOLDER / name for name in viewer.SCRIPTS), *(own / name for name in _SCRIPTS)]
+    return re.sub(r"(?m)^import .*\n", "", "\n".join(module.read_text("utf-8") for module in modules))
 
 
-def page(found: Findings, contents: Contents, drawn: Mapping[ReportFigure, Drawn]) -> str:
-    """Render the report."""
+def page(
+    found: Findings,
+    contents: Contents,
+    drawn: Mapping[ReportFigure, Drawn],
+    own_pixels: Mapping[str, PictureFile],
+    tables: Collection[str],
+) -> str:
+    """Render the report. ``own_pixels`` and the ``tables`` of results are files beside it."""
     environment = Environment(
         loader=PackageLoader("evalkit_analysis.report"),
         autoescape=True,
@@ -66,9 +73,14 @@ def page(found: Findings, contents: Contents, drawn: Mapping[ReportFigure, Drawn
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(encoded=_encoded, latex=partial(latex, simulated=found.study.simulated))
-    script = files("evalkit_analysis.report").joinpath("templates/report.js").read_text("utf-8")
-    summary, own, pictures = contents.summary, own_version(), _pictures(found, contents.cards)
+    environment.filters.update(
+        encoded=_encoded,
+        listed=numbers.listed,
+        as_latex=escape,
+        latex=partial(latex, simulated=found.study.simulated),
+    )
+    script = _script()
+    summary, own, pictures = contents.summary, own_version(), thumbnails(found.evidence, contents.cards)
     return environment.get_template("report.html").render(
         found=found,
         study=found.study,
@@ -80,7 +92,9 @@ def page(found: Findings, contents: Contents, drawn: Mapping[ReportFigure, Drawn
         drawn=drawn,
         file_names=contents.table_names,
         anchors=contents.anchors,
-        scored=list(dict.fromkeys(name for card in contents.cards for name in card.scores)),
+        tables=tables,
+        own_pixels=own_pixels,
+        most_megabytes=MOST_MEGABYTES,
         pictures=list(pictures.values()),
         picture_numbers={item: number for number, item in enumerate(pictures)},
         script=script,

@@ -8,6 +8,7 @@ import pandas as pd
 from evalkit_analysis.base.csv_text import csv_rows
 from evalkit_analysis.claims import for_the_leader
 from evalkit_analysis.report import numbers
+from evalkit_analysis.report.spreadsheet import number_columns
 from evalkit_analysis.statistics.verdicts import strength_of
 
 MOST_ROWS = 200
@@ -41,6 +42,8 @@ class ReportTable:
         How many of the first columns name a row.
     total
         How many rows there were before the table was cut, if it was.
+    sources
+        The tables of results that have all those rows, if ``name`` is not that table's.
     """
 
     name: str
@@ -49,6 +52,7 @@ class ReportTable:
     names: int = 1
     key: str = ""
     total: int = 0
+    sources: tuple[str, ...] = ()
 
     @property
     def rows(self) -> list[tuple[Cell, ...]]:
@@ -56,9 +60,14 @@ class ReportTable:
         return list(zip(*self.columns.values(), strict=True))
 
     @property
+    def is_cut(self) -> bool:
+        """Whether rows were left out."""
+        return self.total > len(self.rows)
+
+    @property
     def file_name(self) -> str:
         """The name, which says so if the table was cut."""
-        return f"{self.name}-excerpt" if self.total > len(self.rows) else self.name
+        return f"{self.name}-excerpt" if self.is_cut else self.name
 
     @property
     def legend(self) -> str:
@@ -67,13 +76,16 @@ class ReportTable:
         extent = f"These are {shown:,} of {self.total:,} rows." if self.total > shown else ""
         return f"{self.key} {extent}".strip()
 
-    def csv(self) -> str:
-        """Render the table as CSV, with a minus sign that spreadsheets read."""
-        rows = (
-            [*map(str, row[: self.names]), *(str(cell).replace("−", "-") for cell in row[self.names :])]
-            for row in self.rows
-        )
-        return csv_rows(list(self.columns), rows)
+    def csv(self, *, simulated: bool = False) -> str:
+        """Render the table as CSV, with each number in a column of its own."""
+        shown = [(title, list(map(str, cells))) for title, cells in self.columns.items()]
+        columns = shown[: self.names]
+        for title, cells in shown[self.names :]:
+            columns += number_columns(title, cells).items()
+        if simulated:
+            columns.append(("Simulated", ["True"] * len(self.rows)))
+        titles, values = zip(*columns, strict=True)
+        return csv_rows(titles, zip(*values, strict=True))
 
 
 def tone_of(p_adjusted: float, verdict: str, *, in_favour: bool) -> str:

@@ -9,7 +9,7 @@ import { watchGestures } from "./gestures.js";
 const CLOSEST = 16;
 const KEY_PAN = 60;
 
-const $ = (id) => document.getElementById(id);
+export const $ = (id) => document.getElementById(id);
 export const sizeOf = (image) => ({ width: Number(image.dataset.width), height: Number(image.dataset.height) });
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
@@ -70,6 +70,7 @@ export class Viewer {
     if (this.sides.includes(view)) this.side = view;
     if (view !== "all") this.used.flipped = true;
     $("stage").dataset.view = view;
+    for (const { parentNode: place } of this.panes) place.classList.toggle("alone", place.id === view);
     $("side-by-side").setAttribute("aria-pressed", view === "all");
     this.draw();
   }

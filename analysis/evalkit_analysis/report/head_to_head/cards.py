@@ -1,16 +1,16 @@
 """The cards of methods that met head to head: what each showed in a query, and its wins there."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 
 import pandas as pd
 
 from evalkit_analysis.base.tables import of_criterion
+from evalkit_analysis.base.wording import method_label
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.findings import Findings
 from evalkit_analysis.report import cards, numbers
-from evalkit_analysis.report.cards import Card, Key, Strip
+from evalkit_analysis.report.cards import Card, Key, Outcome, Strip
 from evalkit_analysis.report.parts import Featured
-from evalkit_analysis.report.tables import Marked
 from evalkit_analysis.tally import left_shares
 
 
@@ -30,31 +30,37 @@ def _results(evidence: Evidence, queries: list[str]) -> dict[Key, Strip]:
     votes = evidence.votes[evidence.votes["query"].isin(queries)]
     if "automatic" in votes:
         votes = votes[~(votes["automatic"] & (votes["winner"] == "tie"))]
-    if len(evidence.criteria) < 2:
-        return {
-            key: Strip(score=won / met, result=f"wins {numbers.count(won)} of {met:,}")
-            for key, won, met in _wins(votes)
-        }
-    results: dict[Key, Strip] = {}
-    for criterion in evidence.criteria:
-        for key, won, met in _wins(of_criterion(votes, criterion)):
-            results.setdefault(key, Strip()).marks[criterion] = [
-                Marked(f"wins {numbers.count(won)} of {met:,}")
-            ]
+    results: dict[Key, Strip] = defaultdict(Strip)
+    for criterion in evidence.criteria if len(evidence.criteria) > 1 else [""]:
+        meetings = _meetings(of_criterion(votes, criterion) if criterion else votes)
+        lost_to = _losses(meetings)
+        totals = meetings.groupby(["query", "method"], as_index=False)[["won", "met"]].sum()
+        for query, method, won, met in totals.to_numpy():
+            words = f"wins {numbers.count(won)} of {met:,}"
+            results[query, method].outcomes.append(
+                Outcome(won / met, words, criterion, lost_to[query, method])
+            )
     return results
 
 
-def _wins(votes: pd.DataFrame) -> Iterator[tuple[Key, float, int]]:
-    """Yield each method's wins in each query, and its comparisons."""
-    left = left_shares(votes)
+def _meetings(votes: pd.DataFrame) -> pd.DataFrame:
+    """Count how often a ``method`` ``met`` an ``opponent`` in a ``query``, and how often it ``won``."""
+    left, keys = left_shares(votes), ["query", "method", "opponent"]
     sides = [
-        pd.DataFrame({"query": votes["query"], "method": votes[side], "won": won})
-        .groupby(["query", "method"], observed=True)["won"]
-        .agg(["sum", "size"])
-        .reset_index()
-        .astype({"query": str, "method": str})
-        for side, won in (("left", left), ("right", 1 - left))
+        pd.DataFrame({"query": votes["query"], "method": votes[side], "opponent": votes[other], "won": won})
+        .groupby(keys, observed=True, as_index=False)
+        .agg(won=("won", "sum"), met=("won", "size"))
+        .astype(dict.fromkeys(keys, str))
+        for side, other, won in (("left", "right", left), ("right", "left", 1 - left))
     ]
-    totals = pd.concat(sides).groupby(["query", "method"], as_index=False).sum()
-    for query, method, won, met in totals.to_numpy():
-        yield (query, method), won, met
+    return pd.concat(sides).groupby(keys, as_index=False).sum()
+
+
+def _losses(meetings: pd.DataFrame) -> dict[Key, tuple[str, ...]]:
+    """Name the opponents that won most of their votes against a method, the widest margin first."""
+    rows = meetings.assign(margin=meetings["met"] - 2 * meetings["won"])
+    lost = rows[rows["margin"] > 0].sort_values("margin", ascending=False, kind="stable")
+    opponents: dict[Key, tuple[str, ...]] = defaultdict(tuple)
+    for query, method, opponent in lost[["query", "method", "opponent"]].to_numpy():
+        opponents[query, method] += (method_label(opponent, [cards.CROWD]),)
+    return opponents

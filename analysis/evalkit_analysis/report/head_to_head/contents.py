@@ -15,8 +15,10 @@ from evalkit_analysis.report.summary import Summary
 
 _ABOUT_CARDS = (
     "A card counts each method's wins in one query, with a tie as half, and without identical results. "
+    "A method lost to those that won most of the votes against it. "
     "Use the cards to look for patterns: they are no tests."
 )
+_OTHER_QUERIES = "The votes file has every query. For a study, evalkit export writes it."
 
 
 def contents(found: HeadToHeadFindings, summary: Summary, *, all_figures: bool) -> Contents:
@@ -34,6 +36,7 @@ def contents(found: HeadToHeadFindings, summary: Summary, *, all_figures: bool) 
         ],
         cards=made,
         about_cards=_ABOUT_CARDS,
+        other_queries=_OTHER_QUERIES,
         sheets=list(sheets(found, made, featured)),
         appendix=[checks_section(found), *paper_section(found)],
         methods=methods_paragraph(found),

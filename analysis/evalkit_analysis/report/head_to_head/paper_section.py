@@ -21,10 +21,11 @@ def paper_section(found: HeadToHeadFindings) -> Iterator[Section]:
         "Paper's p": rows["p_paper"].map(numbers.p_value),
         "Adjusted p": p_cells(rows),
     }
+    caption = "The paper's paired t-test."
     yield Section(
         "Paper's test",
         "What does the test of Scheirer et al. (2012) say?",
         "for comparison",
         "Their paired t-test allows neither for workers nor for many pairs, so no conclusion rests on it.",
-        tables=[ReportTable("paper-tests", "The paper's paired t-test.", columns, names=2, total=len(pairs))],
+        tables=[ReportTable("paper-tests", caption, columns, 2, total=len(pairs), sources=("preference",))],
     )

@@ -111,7 +111,12 @@ def _criterion_section(shown: _Shown, *, drawn: bool) -> Section:
         _pair_statements(pairs, board),
         [replace(figure, name=f"{figure.name}-{criterion}") for figure in figures],
         [
-            replace(table, name=f"{table.name}-{criterion}", caption=f"{criterion}: {table.caption}")
+            replace(
+                table,
+                name=f"{table.name}-{criterion}",
+                caption=f"{criterion}: {table.caption}",
+                sources=(table.name,),
+            )
             for table in tables
         ],
     )
@@ -248,7 +253,6 @@ def _preference_table(shown: _Shown) -> ReportTable:
 def _matrix_table(board: Leaderboard, methods: list[str]) -> ReportTable:
     shown = methods[:_MATRIX_METHODS]
     grid = _matrix(board, shown).map(numbers.share, na_action="ignore").fillna("–")
-    columns: Columns = {"Method": [f"{place}. {method}" for place, method in enumerate(shown, 1)]}
-    columns |= {str(place): grid[method] for place, method in enumerate(shown, 1)}
+    columns: Columns = {"Method": shown, **{f"vs {method}": grid[method] for method in shown}}
     caption = "The win share of each row against each column."
     return ReportTable("win_matrix", caption, columns, total=len(board.leaderboard))

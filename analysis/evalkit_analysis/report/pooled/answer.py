@@ -1,5 +1,6 @@
 """The claims about votes on items, in words."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from evalkit_analysis.claims import Answer, Claim, for_the_leader
@@ -17,6 +18,7 @@ _MORE_QUERIES = (
     "(task: compare), on hundreds of queries with a few votes each."
 )
 _GIVE_RANKINGS = "To test a method against these votes, analyse them again with --rankings or --features."
+_IF_METHODS = "If the items are methods, analyse with --task compare to get a leaderboard."
 _AGAINST_CHANCE = {
     ("consistent", "retrieval"): "People find the results of {} closer than random images.",
     ("consistent", "H2/H3"): "People agree with the order of {} more than by chance.",
@@ -44,7 +46,7 @@ def worded(found: PooledFindings, answer: Answer) -> Summary:
     if main.table == "forced_choice":
         return Summary(forced_choice_statement(main.row), "forced_choice")
     if main.table == "ground_truth":
-        return _crowd(found, main)
+        return _with_task_hint(found, _crowd(found, main))
     if main.finding == "test":
         also = [
             statement
@@ -148,6 +150,13 @@ def _caveat(found: PooledFindings, claim: Claim) -> str:
     return _against_chance(claim)
 
 
+def _with_task_hint(found: PooledFindings, said: Summary) -> Summary:
+    """Only a study knows that its sides are no methods."""
+    return (
+        said if found.evidence.study else replace(said, next_step=f"{said.next_step} {_IF_METHODS}".strip())
+    )
+
+
 def _crowd(found: PooledFindings, claim: Claim) -> Summary:
     items, reliability = claim.rows, tuple(reliability_statements(found.truth))
     if items.empty:
@@ -170,5 +179,5 @@ def _crowd(found: PooledFindings, claim: Claim) -> Summary:
     said = f"The {len(items):,} items are led by {numbers.listed(level)}, but first place is not settled."
     if rivals := [item for item in claim.against if item not in level]:
         share += f" The 95% intervals leave first place open to {numbers.listed(rivals)}."
-    next_step = "Collect more votes among the leaders. If the items are methods, analyse with --task compare."
+    next_step = "Collect more votes among the leaders."
     return Summary(Statement(said, share, claim.strength), "ranking", reliability, next_step=next_step)

@@ -4,9 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from evalkit_analysis.base.arrays import Floats
+from evalkit_analysis.forced_choice import FEATURES
 from evalkit_analysis.pooled.findings import PooledFindings
 from evalkit_analysis.report import cards, numbers
-from evalkit_analysis.report.cards import Card, Key, Strip
+from evalkit_analysis.report.cards import Card, Key, Outcome, Strip
 from evalkit_analysis.report.parts import Featured
 from evalkit_analysis.report.pooled.order_sections import MARKS
 from evalkit_analysis.report.tables import Marked, tone_of
@@ -20,6 +25,8 @@ def query_cards(found: PooledFindings, featured: Featured) -> list[Card]:
     listed, scores = cards.first_listed(found.evidence, queries, depth, truth), dict(_scores(found, queries))
     results = {key: replace(scores.get(key, Strip()), marks=rings[key]) for key in {*listed, *scores}}
     strips = cards.method_strips(featured, listed, results)
+    for query, strip in _by_features(found, truth, depth):
+        strips[query].append(strip)
     favourites = truth[truth["group"] == 1].groupby("query").head(depth).assign(method=cards.CROWD)
     for (query, _), (items, ranks) in cards.gathered(favourites, ranked=True).items():
         strips[query].append(Strip(cards.CROWD, items, ranks))
@@ -35,7 +42,35 @@ def _scores(found: PooledFindings, queries: list[str]) -> Iterator[tuple[Key, St
     else:
         rows, column, name, show = found.agreement, "share", "agreement", numbers.share
     for query, method, score in rows.loc[rows["query"].isin(queries), ["query", "method", column]].to_numpy():
-        yield (query, method), Strip(score=score, result=f"{name}: {show(score)}")
+        yield (query, method), Strip(outcomes=[Outcome(score, f"{name}: {show(score)}")])
+
+
+def _by_features(found: PooledFindings, truth: pd.DataFrame, depth: int) -> Iterator[tuple[str, Strip]]:
+    """Where the features are scored as a method, yield each query's candidates by cosine, and its score."""
+    evidence = found.evidence
+    if evidence.features is None or FEATURES not in found.forced_choice["method"].tolist():
+        return
+    targets = {} if evidence.queries is None else dict(evidence.queries[["query", "target"]].to_numpy())
+    for query, ranked in truth.groupby("query"):
+        name = str(query)
+        tally = evidence.tallies[name]
+        cosines = _cosines(evidence.features, targets.get(name, name), list(tally.items))
+        pairs = tally.pairs
+        lead, first_share = cosines[pairs.first] - cosines[pairs.second], pairs.won / (pairs.won + pairs.lost)
+        earned = (0.5 + np.sign(lead) * (first_share - 0.5))[~np.isnan(lead)]
+        if len(earned):
+            order = pd.DataFrame({"item": tally.items, "cosine": cosines}).dropna().nlargest(depth, "cosine")
+            rows = order.merge(ranked).assign(method=FEATURES)
+            outcome = Outcome(earned.mean(), f"2AFC score: {numbers.share(earned.mean())}")
+            yield name, Strip(FEATURES, *cards.gathered(rows, ranked=True)[name, FEATURES], [outcome])
+
+
+def _cosines(features: pd.DataFrame, target: str, items: list[str]) -> Floats:
+    """Return each item's cosine to the target, which is NaN where either has no features."""
+    vectors = features.reindex([target, *items]).to_numpy(np.float64)
+    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+    cosines: Floats = vectors[1:] @ vectors[0]
+    return cosines
 
 
 def _rings(

@@ -25,6 +25,7 @@ def contents(found: PooledFindings, summary: Summary, *, all_figures: bool) -> C
         questions=[section for sections in questions for section in sections(found, featured)],
         cards=made,
         about_cards=f"{about} Each number in a row of rings is a top n. {MARKS_KEY}" if has_rings else about,
+        other_queries="In the report's folder, tables/ground_truth.csv and tables/ndcg.csv have every query.",
         sheets=list(sheets(found, made, featured)),
         appendix=[checks_section(found, found.truth.reliability), *paper_section(found, featured)],
         methods=methods_paragraph(found),

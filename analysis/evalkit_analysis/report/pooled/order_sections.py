@@ -158,7 +158,7 @@ def _differences_table(found: PooledFindings) -> ReportTable:
     pairs = _overall(found, "H4").sort_values("p_adjusted", kind="stable")
     columns = pair_columns(pairs.head(MOST_ROWS), "effect", numbers.TESTED["H4"])
     caption = "Differences in agreement, in percentage points."
-    return ReportTable("order-differences", caption, columns, names=2, total=len(pairs))
+    return ReportTable("order-differences", caption, columns, names=2, total=len(pairs), sources=("overall",))
 
 
 def _rings_table(found: PooledFindings) -> ReportTable:
@@ -180,4 +180,4 @@ def _rings_table(found: PooledFindings) -> ReportTable:
     if rings.groupby("query")["top"].max().nunique() > 1:
         key += " A smaller pool's last figure is for all of that pool."
     caption = "Agreement among retrieved candidates, query by query."
-    return ReportTable("order-by-query", caption, columns, names=2, key=key, total=number.max() + 1)
+    return ReportTable("order-by-query", caption, columns, 2, key, total=number.max() + 1, sources=("rings",))

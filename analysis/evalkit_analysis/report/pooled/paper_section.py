@@ -68,4 +68,4 @@ def _counts_table(found: PooledFindings) -> ReportTable:
         "With a verdict": rows["verdicts"].map(numbers.count),
     }
     caption = "How many rings, over all queries, reach p = 0.01 by each test."
-    return ReportTable("paper-tests", caption, columns, names=2, total=len(counts))
+    return ReportTable("paper-tests", caption, columns, 2, total=len(counts), sources=("rings", "contrasts"))

@@ -10,6 +10,8 @@ from evalkit_hits.store.database import Store
 from evalkit_hits.web import limits
 
 _CHANGES_NOTHING = "dashboard.in_preview"
+# A sandboxed report sends no cookie. Its pictures' names are hashes of their content, and so secret.
+_ADMITS_BY_NAME = "dashboard.report_picture"
 
 
 def restrict(pages: Blueprint, store: Store) -> None:
@@ -25,6 +27,8 @@ def restrict(pages: Blueprint, store: Store) -> None:
     @pages.before_request
     def admit() -> ResponseReturnValue | None:
         rate.count(limits.client_address())
+        if request.endpoint == _ADMITS_BY_NAME:
+            return None
         if _matches(request.args.get("key"), key):
             reply = redirect(url_for(".overview"), 303)
             secure = request.is_secure or request.headers.get("X-Forwarded-Proto") == "https"

@@ -11,9 +11,9 @@ from werkzeug.exceptions import NotFound
 
 from evalkit_hits.web.dashboard.controls import Controls
 
-# The report holds users' text and pictures, so it runs apart from the dashboard and can load nothing.
+# The report holds users' text and pictures, so it runs apart from the dashboard and loads only pictures.
 _POLICY = (
-    "sandbox allow-scripts allow-downloads allow-modals; default-src 'none'; img-src data:; "
+    "sandbox allow-scripts allow-downloads allow-modals; default-src 'none'; img-src data: 'self'; "
     "style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 )
 
@@ -37,7 +37,7 @@ def add_reports(pages: Blueprint, controls: Controls) -> None:
         latest, made, files = controls.report(name), None, []
         if latest.folder:
             made = datetime.fromtimestamp((latest.folder / "report.html").stat().st_mtime, UTC)
-            files = _files(latest.folder)
+            files = [file for file in _files(latest.folder) if not file.startswith("pictures/")]
         return render_template("admin/report.html", name=name, report=latest, made=made, files=files)
 
     @pages.get("/s/<name>/report/<path:file>")
@@ -45,6 +45,10 @@ def add_reports(pages: Blueprint, controls: Controls) -> None:
         reply = send_from_directory(folder_of(name), file)
         reply.headers["Content-Security-Policy"] = _POLICY
         return reply
+
+    @pages.get("/s/<name>/report/pictures/<string(length=24):digest>.webp")
+    def report_picture(name: str, digest: str) -> Response:
+        return send_from_directory(folder_of(name) / "pictures", f"{digest}.webp", mimetype="image/webp")
 
     @pages.get("/s/<name>/report.zip")
     def report_archive(name: str) -> Response:

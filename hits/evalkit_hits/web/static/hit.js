@@ -65,6 +65,7 @@ const upcoming = (position) => state.screens.slice(position, position + LOOK_AHE
 
 async function compare() {
   open("task");
+  let samePair = false;
   for (let position = 0; position < state.total; position++) {
     if (answered.has(position)) continue;
     $("bar").value = answered.size;
@@ -74,11 +75,11 @@ async function compare() {
     }
     pictures.prepare(upcoming(position));
     if (state.screens.length < Math.min(state.total, position + LOOK_AHEAD)) fetchPairs().catch(fail);
-    const answer = await stage.ask(state.screens[position], `${position + 1} of ${state.total}`);
+    const answer = await stage.ask(state.screens[position], `${position + 1} of ${state.total}`, samePair);
     answered.add(position);
     outbox.add({ position, ...answer }).catch(fail);
-    const samePairIsNext = state.screens[position + 1]?.question > 0;
-    if (!samePairIsNext) conditions.add(stage.conditions());
+    samePair = state.screens[position + 1]?.question > 0 && !answered.has(position + 1);
+    if (!samePair) conditions.add(stage.conditions());
   }
 }
 

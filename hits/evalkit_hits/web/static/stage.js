@@ -1,9 +1,8 @@
 // Shows one screen: a target, words, both or neither, and one image or a list of them a side.
 
-import { nextChoice } from "./choices.js";
+import { isPlainKey, nextChoice } from "./choices.js";
 import { $ } from "./page.js";
-import { sizeOf } from "./pictures.js";
-import { Viewer } from "./viewer.js";
+import { sizeOf, Viewer } from "./viewer.js";
 
 const PLACES = ["target", "left", "right"];
 // One for each of several questions. All are dark enough for white letters.
@@ -22,8 +21,7 @@ export class Stage {
   constructor(pictures, questions) {
     this.pictures = pictures;
     this.questions = questions;
-    this.last = null;
-    this.viewer = $("tools") ? new Viewer(PLACES.map(paneOf)) : null;
+    this.viewer = $("tools") ? new Viewer(PLACES.map(paneOf), isPlainKey) : null;
   }
 
   wait() {
@@ -31,11 +29,9 @@ export class Stage {
   }
 
   // Show a screen once all its images are in, and wait for the answer. The timer starts then.
-  async ask(screen, label) {
+  // The `samePair` as before stays as it is, with its zoom.
+  async ask(screen, label, samePair = false) {
     $("count").textContent = label;
-    const isPractice = (each) => "step" in each;
-    const samePair = screen.question > 0 && this.last && !isPractice(this.last) && !isPractice(screen);
-    this.last = screen;
     this.pose(screen.question ?? 0);
     if (!samePair) await this.show(screen);
     const shown = performance.now();

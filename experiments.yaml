@@ -44,10 +44,26 @@ studies:
     list_length: 3
     analysis: {baseline: cosine}
 
-  # Head to head, from outputs: one folder a method.
+  # A paper's user study, from outputs: our upscaler against four others, on three questions.
   upscalers:
     task: compare
     title: Compare enlarged pictures
-    outputs: demo/upscaling/outputs
+    outputs: demo/upscaling/outputs/{method}/{query}.png
     references: demo/upscaling/references
+    queries: demo/upscaling/queries.csv
+    ours: projected
+    questions:
+      sharpness: {ask: "Which image is sharper?", show: []}
+      naturalness: {ask: "Which image looks more natural?", show: []}
+      fidelity: Which image is closer to the reference?
+    pairs: 30
+    metrics: demo/upscaling/metrics.csv
+    analysis:
+      lower_is_better: [edge_error]
+      names: {projected: Ours, nearest: Nearest, bilinear: Bilinear, bicubic: Bicubic, lanczos: Lanczos}
     workers: 30
+
+  # A reviewer asks for an ablation. Only its pair with ours is asked.
+  upscalers-ablation:
+    extends: upscalers
+    outputs: demo/upscaling/ablation/one-step

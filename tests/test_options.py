@@ -42,7 +42,7 @@ def test_every_option_of_every_command_is_joined_or_refused_when_repeated(cli, f
             twice = [option.opts[0], *value, [*option.opts, *option.secondary_opts][-1], *value]
             assert "is given 2 times" in cli(*path, *twice, fails=True)
     lists = {"votes", "rankings", "pilot", "columns", "answers", "captions", "labels", "features", "model"}
-    assert joined == lists | {"also", "context", "neighbourhood"}
+    assert joined == lists | {"also", "names", "context", "neighbourhood"}
 
 
 def test_several_votes_and_rankings_are_joined(cli, files):

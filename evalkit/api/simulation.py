@@ -54,11 +54,12 @@ def simulate(
             "Give an agreement from -1 to 1, a careless share up to 0.9 and 1 to 100,000 workers."
         )
     project = load_project(file)
-    criteria = project.study(study).questions.keys()
-    if isinstance(perceive, Mapping) and (not criteria or perceive.keys() != criteria):
-        raise EvalkitError(f"perceive: give one function, or one for each question ({some(criteria)}).")
+    project.study(study)
     with replacing(project.simulation(study)) as scratch, Store(scratch, durable=False) as store:
         prepared = prepare(project, store, study, progress=progress)
+        criteria = prepared.design.procedure.questions.keys()
+        if isinstance(perceive, Mapping) and (not criteria or perceive.keys() != criteria):
+            raise EvalkitError(f"perceive: give one function, or one for each question ({some(criteria)}).")
         launched = prepared.freeze(store)
         batch = batches.open_batch(store, launched, Terms(), workers=workers or prepared.workers)
         assert batch  # the database is new, so every place is lacking

@@ -1,43 +1,95 @@
-"""The outputs of three upscalers, and a simulated eye for them."""
+"""A small restoration paper: five upscalers and an ablation, two metrics, and simulated eyes for them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
+import pandas as pd
+from PIL import Image, ImageChops
 
-COUNT = 60
+from evalkit.simulation.crowd import Perceive
+from evalkit_analysis.base.arrays import Floats
+from evalkit_analysis.base.csv_text import write_csv
+
 _FACTOR = 4
-_FILTERS = {
-    "nearest": Image.Resampling.NEAREST,
-    "bilinear": Image.Resampling.BILINEAR,
-    "lanczos": Image.Resampling.LANCZOS,
-}
-_KEENNESS = 0.6  # log odds a decibel
+_FILTERS = ("nearest", "bilinear", "bicubic", "lanczos")
 
 
-def write_upscaled(folder: Path, originals: Path) -> None:
-    """Write ``references/``, and in ``outputs/`` each of them shrunk and enlarged again by each filter."""
-    for path in sorted(originals.iterdir())[:COUNT]:
+def write_upscaled(folder: Path, categories: Mapping[Path, str]) -> None:
+    """Shrink some pictures and enlarge them again.
+
+    This writes ``references/``, ``outputs/`` and ``ablation/``, and the tables of queries and of metrics.
+    """
+    metrics = []
+    for path in categories:
         with Image.open(path) as original:
             small = original.reduce(_FACTOR)
-            pictures = {f"outputs/{name}": small.resize(original.size, how) for name, how in _FILTERS.items()}
+            pictures = {
+                f"outputs/{name}": small.resize(original.size, Image.Resampling[name.upper()])
+                for name in _FILTERS
+            }
+            pictures["outputs/projected"] = _back_projected(pictures["outputs/bicubic"], small, steps=8)
+            pictures["ablation/one-step"] = _back_projected(pictures["outputs/bicubic"], small, steps=1)
+            reference = _grey(original)
+            for place, picture in pictures.items():
+                pair = _grey(picture), reference
+                metrics.append((path.stem, Path(place).name, _psnr(*pair), _edge_error(*pair)))
             for place, picture in (pictures | {"references": original}).items():
                 (folder / place).mkdir(parents=True, exist_ok=True)
                 picture.save(folder / place / f"{path.stem}.png", compress_level=1)
+    queries = pd.DataFrame(
+        {"query": [path.stem for path in categories], "category": list(categories.values())}
+    )
+    write_csv(queries, folder / "queries.csv")
+    write_csv(
+        pd.DataFrame(metrics, columns=["query", "method", "psnr", "edge_error"]).round(3),
+        folder / "metrics.csv",
+    )
 
 
-def perceive(folder: Path) -> Callable[[str, str, Sequence[str]], NDArray[np.float64]]:
-    """Return how close outputs are to their reference in a simulated person's eyes, which go by PSNR."""
+def _back_projected(large: Image.Image, small: Image.Image, *, steps: int) -> Image.Image:
+    """Add back what shrinking the result would get wrong (Irani and Peleg, 1991)."""
+    for _ in range(steps):
+        error = ImageChops.subtract(small, large.reduce(_FACTOR), offset=128)
+        large = ImageChops.add(large, error.resize(large.size, Image.Resampling.BICUBIC), offset=-128)
+    return large
 
-    def pixels(path: Path) -> NDArray[np.float64]:
-        with Image.open(path) as picture:
-            return np.asarray(picture, np.float64)
 
-    def closeness(target: str, text: str, items: Sequence[str]) -> NDArray[np.float64]:
-        reference = pixels(folder / "references" / Path(target).name)
-        errors = np.array([np.mean((pixels(folder / "outputs" / item) - reference) ** 2) for item in items])
-        return -_KEENNESS * 10 * np.log10(errors)
+def _grey(picture: Image.Image) -> Floats:
+    return np.asarray(picture.convert("L"), np.float32)
 
-    return closeness
+
+def _edges(pixels: Floats) -> Floats:
+    return np.asarray(np.hypot(*np.gradient(pixels)))
+
+
+def _psnr(output: Floats, reference: Floats) -> float:
+    return float(10 * np.log10(255**2 / np.mean((output - reference) ** 2)))
+
+
+def _edge_error(output: Floats, reference: Floats) -> float:
+    return float(np.abs(_edges(output) - _edges(reference)).mean())
+
+
+OPINIONS: dict[str, Callable[[Floats, Floats], float]] = {
+    "sharpness": lambda output, _: 3 * np.log(np.mean(_edges(output) ** 2)),
+    "naturalness": lambda output, reference: -8 * np.log(_edge_error(output, reference)),
+    "fidelity": lambda output, reference: 1.2 * _psnr(output, reference),
+}
+"""How good a simulated person finds an output on each criterion, in log-odds, given the reference."""
+
+
+def perceive(folder: Path) -> dict[str, Perceive]:
+    """Return a simulated eye for each criterion."""
+
+    @cache
+    def pixels(item: str) -> Floats:
+        with Image.open(next(folder.glob(f"*/{item}"), folder / item)) as picture:
+            return _grey(picture)
+
+    def look(criterion: str, target: str, text: str, items: Sequence[str]) -> Floats:
+        reference = pixels(f"references/{Path(target).name}")
+        return np.array([OPINIONS[criterion](pixels(item), reference) for item in items])
+
+    return {criterion: partial(look, criterion) for criterion in OPINIONS}

@@ -4,17 +4,23 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from pathlib import Path
 
+import pandas as pd
+
 from evalkit.api.analysis import analyze
 from evalkit.api.recruiting import launch
 from evalkit.api.report_process import analyze_in_subprocess
 from evalkit.api.simulation import simulate
 from evalkit.api.upkeep import status
 from evalkit.demo import faces, scenes, upscaling
+from evalkit.simulation.crowd import Eyes
 from evalkit.studies.project import FILE
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.progress import Progress, silent
 
 _WORKERS = 5  # for whoever tries the site
+_UPSCALED = 60
+_LAST = "  # A paper's user study"
+_MEANWHILE = ("upscalers", "upscalers-ablation", "pet-compare", "face-search", "face-similarity")
 
 
 def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent) -> list[Path]:
@@ -23,29 +29,37 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
     file, studies = folder / FILE, resources.files(__package__).joinpath(FILE).read_text("utf-8")
     pictures = folder / "demo"
     found = file.read_text("utf-8", "replace") if file.exists() else None
-    # An earlier version's demo has only the first of these studies.
-    is_ours = found == studies or (found and studies.startswith(found) and (pictures / ".drawn").exists())
+    # Earlier versions' demos have the first of these studies, and may end in a launched one of their own.
+    is_drawn = found is not None and (pictures / ".drawn").exists()
+    is_older = is_drawn and studies.startswith(found or "")
+    is_ours = (
+        found == studies or is_older or (is_drawn and (found or "").startswith(studies.partition(_LAST)[0]))
+    )
     if (file.exists() or pictures.exists()) and not is_ours:
         raise EvalkitError(
             f"{folder} holds an {FILE} or a demo folder of your own. Name another: evalkit demo DIR"
         )
     pictures.mkdir(parents=True, exist_ok=True)
-    if found != studies:
+    if found is None or is_older:
         file.write_text(studies, "utf-8")
     if not (pictures / ".drawn").exists():
         faces.write_faces(pictures / "faces", seed=0, progress=progress)
         scenes.write_scenes(pictures / "scenes", seed=0, progress=progress)
         (pictures / ".drawn").touch()
-    upscaling.write_upscaled(pictures / "upscaling", pictures / "scenes" / "images")
-    states = status(file=file)
-    eyes = {
+    states, for_outputs = status(file=file), upscaling.perceive(pictures / "upscaling")
+    if is_current := "upscalers-ablation" in states:
+        labels = pd.read_csv(pictures / "scenes" / "labels.csv", nrows=_UPSCALED).to_numpy()
+        categories = {pictures / "scenes" / "images" / item: f"{label}s" for item, label in labels}
+        upscaling.write_upscaled(pictures / "upscaling", categories)
+    eyes: dict[str, Eyes] = {
         **dict.fromkeys(("face-search", "face-similarity"), faces.perceive(pictures / "faces")),
         **dict.fromkeys(("pet-swap", "pet-compare"), scenes.perceive(pictures / "scenes")),
-        "upscalers": upscaling.perceive(pictures / "upscaling"),
+        "upscalers": for_outputs if is_current else for_outputs["fidelity"],
+        "upscalers-ablation": for_outputs,
     }
 
     def vote(name: str) -> Path:
-        if states[name] is None:
+        if states[name] is None and name != "upscalers-ablation":  # people cannot extend simulated votes
             launch(name, file=file, workers=_WORKERS, progress=progress)
         simulate(name, file=file, perceive=eyes[name], progress=progress)
         return folder / "reports" / f"{name}-simulated"
@@ -53,7 +67,7 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
     with ThreadPoolExecutor(1) as meanwhile:  # the swap study's report is the slowest by far
         outs = [vote("pet-swap")]
         slowest = meanwhile.submit(analyze_in_subprocess, "pet-swap", "--simulated", file=file, out=outs[0])
-        for name in "upscalers", "pet-compare", "face-search", "face-similarity":
+        for name in filter(states.__contains__, _MEANWHILE):
             outs.append(vote(name))
             analyze(name, file=file, simulated=True, out=outs[-1], progress=progress)
         slowest.result()

@@ -31,11 +31,9 @@ def test_workers_and_other_sites_can_reach_none_of_it(file):
     token = join(worker, "/s/s?worker=ann")["token"]
     assert researcher.client.get("/admin/").headers["X-Frame-Options"] == "DENY"
     rules = [rule for rule in app.url_map.iter_rules() if rule.endpoint.startswith("dashboard.")]
-    rules = [
-        rule for rule in rules if rule.endpoint != "dashboard.report_picture"
-    ]  # see report/test_viewer.py
-    assert len(rules) == 10
+    assert len(rules) == 11
     values = {"name": "s", "action": "close", "showing": "x", "rest": "s/s", "file": "report.html"}
+    values["digest"] = "0" * 24
     for rule in rules:
         path = rule.build(values, append_unknown=False)[1]
         method = "POST" if "POST" in rule.methods else "GET"

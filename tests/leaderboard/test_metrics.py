@@ -124,7 +124,7 @@ def test_directions_are_stated_wherever_a_metric_is():
     assert not any("lower_is_better" in caveat for caveat in found.summary.caveats)
     assert "higher to be better for blunt, and lower to be better for sharp" in methods_paragraph(found)
     (table,) = (table for table in contents(found).tables if table.name == "metrics")
-    assert r"sharp \ensuremath{\downarrow}" in latex(table)
+    assert r"sharp \ensuremath{\downarrow}" in latex(table, "tab:metrics")
     assert "take the name out of" in str(scored(votes, metrics, lower=["sharp"]))
 
 

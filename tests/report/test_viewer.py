@@ -1,6 +1,7 @@
 """The report shows outputs with their own pixels, judged by the pixels on the screen."""
 
 import io
+import re
 import shutil
 import zipfile
 
@@ -113,7 +114,10 @@ def test_the_dashboard_shows_a_picture_only_to_one_who_has_its_name(file, report
         page.keyboard.press("Escape")
         page.get_by_role("button", name="Copy", exact=True).click()
         expect(page.locator("#methods output")).to_have_text("Copied.")
-        assert stranger.get(f"{here}/pictures/{'0' * 24}.webp").status_code == 404
+        (picture, *_) = re.findall(r'data-file="(.*?)"', page.content())
+        assert stranger.get(f"{here}/{picture}").status_code == 200
+        assert stranger.get(f"{here}/{picture.partition('?')[0]}").status_code == 403
+        assert stranger.get(f"{here}/report.html?{picture.partition('?')[2]}").status_code == 403
         for path in "report.html", "pictures/", "pictures/..%2Freport.html", ".evalkit-report.json":
             assert stranger.get(f"{here}/{path}").status_code == 403
         names = zipfile.ZipFile(io.BytesIO(page.request.get(f"{server.url}{here}.zip").body())).namelist()
@@ -130,7 +134,7 @@ def test_the_page_alone_says_that_it_has_only_thumbnails(report, page, tmp_path)
 def test_a_bundles_report_says_so_too_and_leaves_no_stale_picture(file, report, tmp_path):
     shutil.copytree(report.parent, out := tmp_path / "report")
     evalkit.analyze(bundle=evalkit.export("s", file=file, out=tmp_path / "bundle"), out=out)
-    assert "This report has only thumbnails" in (out / "report.html").read_text("utf-8")
+    assert "a report made from a bundle has none" in (out / "report.html").read_text("utf-8")
     assert not (out / "pictures").exists()
 
 
@@ -142,4 +146,4 @@ def test_past_the_limit_the_queries_where_the_leader_does_worst_are_kept_whole(f
     worst = (own["left"] == leader).groupby(own["query"]).mean().idxmin()  # everyone chose the left
     written = {Image.open(path).tobytes() for path in (tmp_path / "pictures").iterdir()}
     assert written == {noise(name, worst).tobytes() for name in (*METHODS, "Reference")}
-    assert "some queries have only their thumbnails" in results.report.read_text("utf-8")
+    assert "That stops at" in results.report.read_text("utf-8")

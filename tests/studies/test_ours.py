@@ -116,7 +116,7 @@ def test_a_study_that_stopped_on_its_baseline_is_carried_on_by_launch(tmp_path, 
     if how == "no baseline":
         edit(tmp_path, analysis={})
     quote = evalkit.quote_launch("s", file=tmp_path, workers=workers)
-    assert quote.places == workers - first.workers and "b against c" in quote.sentences[0]
+    assert quote.places == workers - first.workers and "b against c" in quote.sentences[-1]
     run(tmp_path, sharpness=0.6, workers=workers)
     edit(tmp_path, analysis={})
     found = evalkit.analyze("s", file=tmp_path)

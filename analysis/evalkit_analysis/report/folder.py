@@ -35,6 +35,5 @@ def report_files(
         drawn[figure] = Drawn(name, render(figure.draw(), simulated=simulated))
         files |= {f"figures/{name}.{suffix}": content for suffix, content in drawn[figure].formats.items()}
         progress("Figures", len(drawn), len(parts.figures))
-    pictures = own_pixels(found.evidence, parts.cards)
-    files |= {picture.path: picture.content for picture in pictures.values()}
-    return {"report.html": page(found, parts, drawn, floats, pictures, tables).encode(), **files}
+    files |= own_pixels(found.evidence, parts.cards)
+    return {"report.html": page(found, parts, drawn, floats, tables).encode(), **files}

@@ -21,7 +21,7 @@ from evalkit_analysis.report.latex import escape
 from evalkit_analysis.report.methods import own_version
 from evalkit_analysis.report.notes import changed_settings
 from evalkit_analysis.report.parts import ReportFigure
-from evalkit_analysis.report.pictures import MOST_MEGABYTES, PictureFile, thumbnails
+from evalkit_analysis.report.pictures import MOST_MEGABYTES, picture_paths, thumbnails
 from evalkit_analysis.report.tables import ReportTable
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
@@ -63,10 +63,9 @@ def page(
     contents: Contents,
     drawn: Mapping[ReportFigure, Drawn],
     floats: Mapping[ReportTable, str],
-    own_pixels: Mapping[str, PictureFile],
     tables: Collection[str],
 ) -> str:
-    """Render the report. ``floats`` is LaTeX. ``own_pixels`` and the ``tables`` of results are files beside it."""
+    """Render the report. ``floats`` has each table as LaTeX, and ``tables`` names the results' files."""
     environment = Environment(
         loader=PackageLoader("evalkit_analysis.report"),
         autoescape=True,
@@ -94,7 +93,7 @@ def page(
         file_names=contents.table_names,
         anchors=contents.anchors,
         tables=tables,
-        own_pixels=own_pixels,
+        own_pixels=picture_paths(found.evidence, contents.cards),
         most_megabytes=MOST_MEGABYTES,
         pictures=list(pictures.values()),
         picture_numbers={item: number for number, item in enumerate(pictures)},

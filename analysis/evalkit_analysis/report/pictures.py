@@ -2,20 +2,12 @@
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from evalkit_analysis.base.thumbnails import jpeg, thumbnail
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.report.cards import MOST_PICTURES, Card, pictured
 
 MOST_MEGABYTES = 200
-
-
-class PictureFile(NamedTuple):
-    """A file in the report's folder."""
-
-    path: str
-    content: bytes
 
 
 def thumbnails(evidence: Evidence, cards: list[Card]) -> dict[str, bytes]:
@@ -26,27 +18,33 @@ def thumbnails(evidence: Evidence, cards: list[Card]) -> dict[str, bytes]:
         return {item: jpeg(picture) for item, picture in zip(items, small, strict=True) if picture}
 
 
-def own_pixels(evidence: Evidence, cards: list[Card]) -> dict[str, PictureFile]:
-    """Return outputs and references as workers saw them, by item. Other studies have none.
+def picture_paths(evidence: Evidence, cards: list[Card]) -> dict[str, str]:
+    """Say where the page looks for each output's and reference's own pixels. Other studies have none.
+
+    That does not depend on whether they are at hand, so a bundle gives the same page.
+    """
+    study = evidence.study
+    if not (study and study.images) or study.images.jpeg_quality is not None:
+        return {}
+    items = filter(study.image_hashes.__contains__, pictured(cards, evidence)[:MOST_PICTURES])
+    digests = {item: hashlib.sha256(f"{item} {study.image_hashes[item]}".encode()) for item in items}
+    return {item: f"pictures/{digest.hexdigest()[:24]}.webp" for item, digest in digests.items()}
+
+
+def own_pixels(evidence: Evidence, cards: list[Card]) -> dict[str, bytes]:
+    """Return the files of `picture_paths`, as workers saw them.
 
     Cards come whole, from the one where the answer's method does worst, until the limit is reached.
     """
-    facts = evidence.study and evidence.study.images
-    if not facts or facts.jpeg_quality is not None:
-        return {}
-    shown = set(pictured(cards, evidence)[:MOST_PICTURES])
-    files: dict[str, PictureFile] = {}
-    room = MOST_MEGABYTES * 10**6
-    for card in sorted(cards, key=lambda card: [outcome.score for _, outcome in card.outcomes[:1]]):
-        contents = {item: evidence.images[item] for item in pictured([card], evidence) if item in shown}
-        if all(content.startswith(b"RIFF") for content in contents.values()):  # a bundle's are PNG thumbnails
-            room -= sum(len(content) for item, content in contents.items() if item not in files)
+    paths, room = picture_paths(evidence, cards), MOST_MEGABYTES * 10**6
+    files: dict[str, bytes] = {}
+    for card in sorted(
+        cards if paths else (), key=lambda card: [each.score for _, each in card.outcomes[:1]]
+    ):
+        own = {paths[item]: evidence.images[item] for item in pictured([card], evidence) if item in paths}
+        if all(content.startswith(b"RIFF") for content in own.values()):  # a bundle's are PNG thumbnails
+            room -= sum(len(content) for path, content in own.items() if path not in files)
             if room < 0:
                 break
-            files |= {item: _file(content) for item, content in contents.items()}
+            files |= own
     return files
-
-
-def _file(content: bytes) -> PictureFile:
-    """Name a picture by its content, which nobody can guess. The dashboard relies on that."""
-    return PictureFile(f"pictures/{hashlib.sha256(content).hexdigest()[:24]}.webp", content)

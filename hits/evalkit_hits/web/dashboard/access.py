@@ -2,7 +2,7 @@
 
 import hmac
 
-from flask import Blueprint, Response, redirect, request, url_for
+from flask import Blueprint, Response, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Forbidden
 
@@ -10,8 +10,7 @@ from evalkit_hits.store.database import Store
 from evalkit_hits.web import limits
 
 _CHANGES_NOTHING = "dashboard.in_preview"
-# A sandboxed report sends no cookie. Its pictures' names are hashes of their content, and so secret.
-_ADMITS_BY_NAME = "dashboard.report_picture"
+_PICTURE = "dashboard.report_picture"
 
 
 def restrict(pages: Blueprint, store: Store) -> None:
@@ -27,7 +26,9 @@ def restrict(pages: Blueprint, store: Store) -> None:
     @pages.before_request
     def admit() -> ResponseReturnValue | None:
         rate.count(limits.client_address())
-        if request.endpoint == _ADMITS_BY_NAME:
+        # A sandboxed report sends no cookie, so its pictures' addresses carry a pass that opens nothing else.
+        g.picture_pass = derived("pictures")
+        if request.endpoint == _PICTURE and _matches(request.args.get("pass"), g.picture_pass):
             return None
         if _matches(request.args.get("key"), key):
             reply = redirect(url_for(".overview"), 303)

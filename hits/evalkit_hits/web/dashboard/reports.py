@@ -1,11 +1,12 @@
 """A study's latest report: making it, reading it, and taking its files away."""
 
 import io
+import re
 import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from flask import Blueprint, Response, redirect, render_template, send_file, send_from_directory, url_for
+from flask import Blueprint, Response, g, redirect, render_template, send_file, send_from_directory, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
@@ -42,7 +43,11 @@ def add_reports(pages: Blueprint, controls: Controls) -> None:
 
     @pages.get("/s/<name>/report/<path:file>")
     def report_file(name: str, file: str) -> Response:
-        reply = send_from_directory(folder_of(name), file)
+        if file != "report.html":
+            reply = send_from_directory(folder_of(name), file)
+        else:
+            page = (folder_of(name) / file).read_text("utf-8")
+            reply = Response(re.sub(r'(data-file="pictures/\w+\.webp)', rf"\1?pass={g.picture_pass}", page))
         reply.headers["Content-Security-Policy"] = _POLICY
         return reply
 

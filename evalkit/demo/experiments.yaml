@@ -62,8 +62,3 @@ studies:
       lower_is_better: [edge_error]
       names: {projected: Ours, nearest: Nearest, bilinear: Bilinear, bicubic: Bicubic, lanczos: Lanczos}
     workers: 30
-
-  # A reviewer asks for an ablation. Only its pair with ours is asked.
-  upscalers-ablation:
-    extends: upscalers
-    outputs: demo/upscaling/ablation/one-step

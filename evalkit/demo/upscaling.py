@@ -88,7 +88,7 @@ def perceive(folder: Path) -> dict[str, Perceive]:
         with Image.open(next(folder.glob(f"*/{item}"), folder / item)) as picture:
             return _grey(picture)
 
-    def look(criterion: str, target: str, text: str, items: Sequence[str]) -> Floats:
+    def look(criterion: str, target: str, text: str, items: Sequence[str]) -> np.ndarray:
         reference = pixels(f"references/{Path(target).name}")
         return np.array([OPINIONS[criterion](pixels(item), reference) for item in items])
 

@@ -20,7 +20,6 @@ from evalkit_analysis.base.progress import Progress, silent
 _WORKERS = 5  # for whoever tries the site
 _UPSCALED = 60
 _LAST = "  # A paper's user study"
-_MEANWHILE = ("upscalers", "upscalers-ablation", "pet-compare", "face-search", "face-similarity")
 
 
 def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent) -> list[Path]:
@@ -47,7 +46,7 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
         scenes.write_scenes(pictures / "scenes", seed=0, progress=progress)
         (pictures / ".drawn").touch()
     states, for_outputs = status(file=file), upscaling.perceive(pictures / "upscaling")
-    if is_current := "upscalers-ablation" in states:
+    if is_current := file.read_text("utf-8") == studies:
         labels = pd.read_csv(pictures / "scenes" / "labels.csv", nrows=_UPSCALED).to_numpy()
         categories = {pictures / "scenes" / "images" / item: f"{label}s" for item, label in labels}
         upscaling.write_upscaled(pictures / "upscaling", categories)
@@ -55,11 +54,10 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
         **dict.fromkeys(("face-search", "face-similarity"), faces.perceive(pictures / "faces")),
         **dict.fromkeys(("pet-swap", "pet-compare"), scenes.perceive(pictures / "scenes")),
         "upscalers": for_outputs if is_current else for_outputs["fidelity"],
-        "upscalers-ablation": for_outputs,
     }
 
     def vote(name: str) -> Path:
-        if states[name] is None and name != "upscalers-ablation":  # people cannot extend simulated votes
+        if states[name] is None:
             launch(name, file=file, workers=_WORKERS, progress=progress)
         simulate(name, file=file, perceive=eyes[name], progress=progress)
         return folder / "reports" / f"{name}-simulated"
@@ -67,7 +65,7 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
     with ThreadPoolExecutor(1) as meanwhile:  # the swap study's report is the slowest by far
         outs = [vote("pet-swap")]
         slowest = meanwhile.submit(analyze_in_subprocess, "pet-swap", "--simulated", file=file, out=outs[0])
-        for name in filter(states.__contains__, _MEANWHILE):
+        for name in "upscalers", "pet-compare", "face-search", "face-similarity":
             outs.append(vote(name))
             analyze(name, file=file, simulated=True, out=outs[-1], progress=progress)
         slowest.result()

@@ -74,7 +74,7 @@ def _edge_error(output: Floats, reference: Floats) -> float:
 
 OPINIONS: dict[str, Callable[[Floats, Floats], float]] = {
     "sharpness": lambda output, _: 3 * np.log(np.mean(_edges(output) ** 2)),
-    "naturalness": lambda output, reference: -8 * np.log(_edge_error(output, reference)),
+    "naturalness": lambda output, reference: -30 * np.log(_edge_error(output, reference)),
     "fidelity": lambda output, reference: 1.2 * _psnr(output, reference),
 }
 """How good a simulated person finds an output on each criterion, in log-odds, given the reference."""

@@ -26,7 +26,7 @@ QUESTIONS = {
 def write(folder, **settings):
     for at in range(20):
         for number, place in enumerate(("results/a", "results/b", "truth")):
-            save(noise(number, at, size=(16, 16)), folder / place / f"photo{chr(97 + at)}.png")
+            save(noise(number, at, size=(64, 64)), folder / place / f"photo{chr(97 + at)}.png")
     (folder / "q.csv").write_text(
         "query,text\n" + "".join(f"photo{chr(97 + at)},words {at}\n" for at in range(20))
     )

@@ -54,5 +54,13 @@ def scores_section(
         "is what one of the voters would score.",
         [forced_choice_statement(row) for row in metrics.to_dict("records")],
         [ReportFigure(name, f"{caption} {key}".strip(), draw)],
-        [ReportTable(name, "2AFC scores.", columns, 1 + len(label_columns(metrics)), key)],
+        [
+            ReportTable(
+                name,
+                f"2AFC scores: how often each {noun} picks what people picked.",
+                columns,
+                1 + len(label_columns(metrics)),
+                key,
+            )
+        ],
     )

@@ -5,7 +5,7 @@ from evalkit_analysis.claims import Answer, Claim, Row, turned
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.leaderboard import on_these_queries
 from evalkit_analysis.report import numbers
-from evalkit_analysis.report.head_to_head.ours_sentences import ours_clause
+from evalkit_analysis.report.head_to_head.ours_sentences import on_several, ours_clause
 from evalkit_analysis.report.head_to_head.pair_sentences import in_figures, prefers, to_settle, unless_a_side
 from evalkit_analysis.report.sentences import Phrases, Statement, clause_of, on, sentence
 from evalkit_analysis.report.summary import Summary
@@ -13,6 +13,7 @@ from evalkit_analysis.statistics.verdicts import COMPARED
 
 _NAMED_RIVALS = 3
 _IN_BRIEF = ("wins", "closest")
+_TOGETHER = "Each criterion has its own verdicts, and all are corrected together."
 
 
 def worded(found: HeadToHeadFindings, answer: Answer) -> Summary:
@@ -66,7 +67,7 @@ def _over_criteria(found: HeadToHeadFindings, claim: Claim) -> Statement:
         )
     return Statement(
         said.removesuffix(".") + _doubt(claim) + ".",
-        "Each criterion has its own verdicts, and all are corrected together.",
+        _TOGETHER,
         claim.strength,
     )
 
@@ -116,12 +117,17 @@ def _of_ours(claim: Claim, lead: str) -> Statement:
     if claim.rows["forfeits"].any():
         lead += "with missing results as losses, "
     said = lead + ours_clause(claim) + _doubt(claim)
-    figures = ""
-    for hardest in (detail for detail in claim.details if detail.finding == "hardest"):
-        where = "" if claim.criterion == hardest.criterion else f" on {hardest.criterion}"
-        least = f"It does least well against {hardest.against[0]}{where}. " * (len(claim.rows) > 1)
-        figures = least + _figures(hardest)
+    hardest = [detail for detail in claim.details if detail.finding == "hardest"]
+    figures = (
+        _TOGETHER
+        if on_several(claim)
+        else "".join(map(_figures if len(claim.rows) == 1 else _against_the_hardest, hardest))
+    )
     return Statement(sentence(said) if lead else f"{said}.", figures, claim.strength)
+
+
+def _against_the_hardest(claim: Claim) -> str:
+    return f"Its lowest share is against {claim.against[0]}: {in_figures(_first_pair(claim))}."
 
 
 def _clause_and_figures(claim: Claim) -> tuple[str, str]:

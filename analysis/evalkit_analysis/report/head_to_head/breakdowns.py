@@ -138,7 +138,7 @@ def _pairs_table(categories: pd.DataFrame, ours: str | None) -> ReportTable:
         _DIFFERS.get(word, word)
         for word in map(verdict_word, rows["difference_p_adjusted"], rows["difference_verdict"])
     ]
-    caption = f"{f'{ours} against each method' if ours else 'Each pair of methods'} within each category."
+    caption = f"{f'The tests of {ours}' if ours else 'Each pair of methods'} within each category."
     key = "Secondary, and corrected within this table."
     return ReportTable(
         "categories", caption, columns, len(names) + (1 if ours else 2), key, total=len(categories)

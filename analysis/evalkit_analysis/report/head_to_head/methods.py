@@ -12,8 +12,8 @@ from evalkit_analysis.rounds import every_round
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 
 _STOPPING = (
-    "It was tested as each finished, and a pair of methods was no longer asked about once it had a verdict "
-    f"from {FEWEST_VOTERS} or more workers."
+    "It was tested as each finished, and a pair of methods was no longer asked about once it had a verdict"
+    f"{{}} from {FEWEST_VOTERS} or more workers."
 )
 
 
@@ -52,7 +52,8 @@ def _design(found: HeadToHeadFindings) -> Iterator[str]:
             )
         if facts.planned_hits and facts.stops_early is not None:
             yield f"{name} was planned at {counted(facts.planned_hits, 'task')}."
-            yield _STOPPING if facts.stops_early else "It had no rule for stopping early."
+            stopping = _STOPPING.format(" on every criterion" if len(found.criteria) > 1 else "")
+            yield stopping if facts.stops_early else "It had no rule for stopping early."
 
 
 def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
@@ -67,7 +68,10 @@ def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
         split = ", with the level split among the criteria" if several else ""
         yield "Methods were scored by Bradley–Terry maximum likelihood, with a variance of the same kind."
         yield f"Ranges of ranks hold jointly at 95%, by Holm's method{split}."
-    yield methods.correction("over all pairs tested" + (" and all criteria together" if several else ""))
+    yield methods.correction(
+        f"over all pairs {'that first met in one round' if found.evidence.rounds else 'tested'}"
+        + (" and all criteria together" if several else "")
+    )
     if len(found.categories):
         yield (
             "Results by category were secondary, and corrected among themselves. A share within a category "

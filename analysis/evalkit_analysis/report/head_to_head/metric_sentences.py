@@ -7,7 +7,7 @@ import pandas as pd
 from evalkit_analysis.claims import Row
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.notes import Note
-from evalkit_analysis.report.sentences import Phrases, Statement, claim_of, on, sureness
+from evalkit_analysis.report.sentences import Phrases, Statement, clause_of, on, sentence, sureness
 from evalkit_analysis.statistics.verdicts import strength_of
 
 _FIXES = {"higher": "add the name to", "lower": "take the name out of"}
@@ -34,14 +34,16 @@ def metric_pair(row: Row) -> Statement:
     """Say whether one metric predicts people better than another."""
     one, other, where = row["metric"], row["baseline"], on(row.get("criterion", ""))
     phrases = Phrases(
-        f"whether {where}people agree more with {one} or with {other}",
-        f"{where}people agree more with {one} than with {other}",
-        f"{where}people agree more with {other} than with {one}",
+        f"whether people agree more with {one} or with {other}",
+        f"people agree more with {one} than with {other}",
+        f"people agree more with {other} than with {one}",
     )
     strength = strength_of(row["p_adjusted"], row["verdict"])
     sure = sureness(numbers.interval(row["low"], row["high"], numbers.points), row["p_adjusted"])
     figures = f"The lead of {one} is {numbers.points(row['lead'])} points {sure}."
-    return Statement(claim_of(phrases, strength, in_favour=row["lead"] > 0), figures, strength)
+    return Statement(
+        sentence(where + clause_of(phrases, strength, in_favour=row["lead"] > 0)), figures, strength
+    )
 
 
 def doubts(scores: pd.DataFrame) -> Iterator[Note]:

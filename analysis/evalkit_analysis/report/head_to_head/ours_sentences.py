@@ -11,8 +11,12 @@ BETTER, WORSE = COMPARED
 
 def ours_clause(claim: Claim) -> str:
     """Say whom ours beats and loses to. On one criterion, say what is undecided too."""
-    several = "criterion" in claim.rows and not claim.criterion
-    return f"{claim.method} {'; '.join(_over_criteria(claim) if several else _on_one(claim))}"
+    return f"{claim.method} {'; '.join(_over_criteria(claim) if on_several(claim) else _on_one(claim))}"
+
+
+def on_several(claim: Claim) -> bool:
+    """Tell whether a claim spans several criteria."""
+    return "criterion" in claim.rows and not claim.criterion
 
 
 def _on_one(claim: Claim) -> Iterator[str]:
@@ -46,6 +50,7 @@ def _over_criteria(claim: Claim) -> Iterator[str]:
             for whom, names in said.items()
         )
 
+    decided = {detail.criterion for detail in claim.details if detail.finding in COMPARED}
     wins, losses = by_criteria(BETTER), by_criteria(WORSE)
     if wins:
         yield f"is preferred {wins}"
@@ -53,6 +58,8 @@ def _over_criteria(claim: Claim) -> Iterator[str]:
         yield f"{'it ' if wins else ''}loses {losses}"
     if not wins and not losses:
         yield f"is not shown to be better or worse than {_anyone(claim)} on any of the {criteria:,} criteria"
+    elif open_ones := [name for name in claim.rows["criterion"].unique() if name not in decided]:
+        yield f"on {listed(open_ones)} nothing is decided"
 
 
 def _how_many(beaten: tuple[str, ...], claim: Claim) -> str:
@@ -64,5 +71,7 @@ def _how_many(beaten: tuple[str, ...], claim: Claim) -> str:
 
 def _anyone(claim: Claim) -> str:
     return (
-        " or ".join(claim.against) if len(claim.against) <= 2 else f"any of {len(claim.against):,} baselines"
+        " or ".join(claim.against)
+        if len(claim.against) <= 2
+        else f"any of the {len(claim.against):,} baselines"
     )

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from scipy.stats import sem
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import Comparison, lower
-from benchmarks.verdicts import head_to_head, pooled, worlds
+from benchmarks.verdicts import head_to_head, ours, pooled, worlds
 from evalkit_analysis.base.seeds import generator
 from tests.support.paths import DATA
 
@@ -33,18 +34,45 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         yield from _against_pools("simulated", simulated, targets=(300, 8), quick=quick)
         if DATA.is_dir() and not quick:
             yield from _on_the_shoes()
+        if DATA.is_dir():
+            yield from _ours_against_all_pairs(quick=quick)
         studies = 5 if quick else 800
         for name, trouble in _NULLS.items():
             rng = generator(0, name)
             false = sum(head_to_head.cries_wolf(rng, **trouble) for _ in range(studies))
             yield lower(f"false verdicts, {name}", false / studies, _MOST_FALSE, note=f"{false} of {studies}")
+        for alike in 0, 0.8:
+            rng = generator(0, "criteria", str(alike))
+            false = sum(ours.cries_wolf(rng, alike=alike) for _ in range(studies))
+            name = f"false verdicts, ours on three criteria that correlate {alike}"
+            yield lower(name, false / studies, _MOST_FALSE, note=f"{false} of {studies}")
         rng, studies = generator(0, "spoilt"), 2 if quick else 200
-        ours, by_rank = (
+        coupled, by_rank = (
             sum(head_to_head.prefers_the_spoilt_list(rng, by_rank=by_rank) for _ in range(studies))
             for by_rank in (False, True)
         )
-        note = f"{ours} of {studies}, and {by_rank} by rank"
-        yield lower("verdicts for a spoilt list", ours / studies, _MOST_FALSE, note=note)
+        note = f"{coupled} of {studies}, and {by_rank} by rank"
+        yield lower("verdicts for a spoilt list", coupled / studies, _MOST_FALSE, note=note)
+
+
+def _ours_against_all_pairs(*, quick: bool) -> Iterator[Comparison]:
+    for methods, target, studies in ((6, 3, 200), (14, 8, 60))[: 1 if quick else 2]:
+        answers, rng = ours.deblurring(methods), generator(0, "deblurring", methods)
+        own, every = (
+            np.array(
+                [ours.votes_to_beat_all(answers, rng, ours=only) for _ in range(2 if quick else studies)]
+            )
+            for only in (True, False)
+        )
+        error = np.hypot(sem(own) / own.mean(), sem(every) / every.mean())
+        yield lower(
+            f"votes for ours to beat the rest of {methods} methods, deblurring, against all pairs",
+            round(own.mean()),
+            round(every.mean()),
+            target=target,
+            unit="votes",
+            note=f"±{error:.0%}; medians {np.median(own):,.0f} and {np.median(every):,.0f}",
+        )
 
 
 def _on_the_shoes() -> Iterator[Comparison]:
@@ -56,9 +84,9 @@ def _on_the_shoes() -> Iterator[Comparison]:
         ("a re-ranker", resnet, worlds.reranked(resnet, dino), 5),
     ):
         world, rng = worlds.shoes(_QUERIES, base, new), generator(0, name)
-        ours, by_rank = (_votes_needed(world, rng, by_rank=by_rank) for by_rank in (False, True))
+        coupled, by_rank = (_votes_needed(world, rng, by_rank=by_rank) for by_rank in (False, True))
         yield lower(
-            f"votes for 80% power, {name}, against by rank", ours, by_rank, target=target, unit="votes"
+            f"votes for 80% power, {name}, against by rank", coupled, by_rank, target=target, unit="votes"
         )
 
 
@@ -73,14 +101,14 @@ def _against_pools(
     name: str, world: worlds.World, *, targets: tuple[int, int], quick: bool
 ) -> Iterator[Comparison]:
     rng = generator(0, name)
-    ours = _votes_needed(world, rng, studies=5 if quick else _STUDIES)
+    compared = _votes_needed(world, rng, studies=5 if quick else _STUDIES)
     for (design, (hits_a_query, banked)), target in zip(_POOLED.items(), targets, strict=True):
         banked = 20 if quick else banked
         finds = partial(pooled.finds_winner, pooled.judged(world, banked, hits_a_query, rng))
         queries = _size_needed(finds, rng, start=60, most=banked, studies=5 if quick else _STUDIES)
         yield lower(
             f"votes for 80% power, {name}, against {design}",
-            ours,
+            compared,
             round(queries * hits_a_query * pooled.PROCEDURE.pairs),
             target=target,
             unit="votes",

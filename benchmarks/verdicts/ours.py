@@ -1,6 +1,6 @@
 """One method against several, with the product's dealing, its test after each HIT, and its dealing again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy.special import expit
 from evalkit_analysis.evidence import Evidence, StudyFacts
 from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.preference import preference_table
-from evalkit_analysis.head_to_head.stopping import FEWEST_VOTERS, decided_pairs
+from evalkit_analysis.head_to_head.stopping import decided_pairs
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.verdicts import COMPARED
 from evalkit_hits.design import Design, Query
@@ -19,6 +19,8 @@ from tests.support.paths import DATA
 
 Vote = Callable[[int, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """Given a worker, and each pair's query and two methods, returns a row of answers for each criterion."""
+_ANSWERS = ("right", "left")
+_COLUMNS = ("query", "left", "right", "winner", "worker", "hit", "criterion")
 
 
 def _task(methods: int, queries: int, ours: str | None, rng: np.random.Generator) -> Compare:
@@ -30,27 +32,36 @@ def _task(methods: int, queries: int, ours: str | None, rng: np.random.Generator
     return Compare(Design(procedure=procedure, queries=asked, methods=names, fit_to_queries=True))
 
 
-def _growing(
-    task: Compare, planned: int, vote: Vote, rng: np.random.Generator
-) -> Iterator[tuple[Evidence, set]]:
-    """Yield a study's evidence and its decided pairs after each HIT, which has a worker of its own."""
-    dealer, dealt, parts, decided = task.deal("", rng), [], [], set()
-    facts = StudyFacts("", "compare", planned_hits=planned, ours=task.procedure.ours or "")
-    while True:
-        dealt.append(next(dealer).tolist())
-        query, left, right = np.array(dealt[-1]).T[:3]
-        shown = {"query": query, "left": left, "right": right, "worker": len(dealt), "hit": len(dealt)}
-        for criterion, winner in enumerate(vote(len(dealt), query, left, right)):
-            parts.append(pd.DataFrame(shown | {"winner": winner, "criterion": criterion}).astype("str"))
-        parts = [pd.concat(parts, ignore_index=True)]
-        evidence = Evidence(parts[0], study=facts, compares="methods")
-        if (now := decided_pairs(evidence) if len(dealt) >= FEWEST_VOTERS else set()) != decided:
-            decided, dealer = now, task.deal_again(dealt, now)
-        yield evidence, decided
+class _Study:
+    """A study that grows HIT by HIT, each with a worker of its own."""
+
+    def __init__(self, task: Compare, planned: int, vote: Vote, rng: np.random.Generator):
+        self._task, self._vote, self._dealer = task, vote, task.deal("", rng)
+        self._facts = StudyFacts("", "compare", planned_hits=planned, ours=task.procedure.ours or "")
+        self._dealt, self._rows, self.decided = [], [], set()
+
+    def add_hit(self) -> Evidence:
+        self._dealt.append(next(self._dealer).tolist())
+        hit, shown = len(self._dealt), np.array(self._dealt[-1]).T[:3]
+        for criterion, answers in enumerate(self._vote(hit, *shown)):
+            self._rows.append(
+                np.vstack([*shown, answers, np.tile([[hit], [hit], [criterion]], len(answers))])
+            )
+        codes = dict(zip(_COLUMNS, np.hstack(self._rows), strict=True))
+        names = {
+            name: _ANSWERS if name == "winner" else map(str, range(each.max() + 1))
+            for name, each in codes.items()
+        }
+        votes = {name: pd.Categorical.from_codes(codes[name], list(names[name])) for name in codes}
+        return Evidence(pd.DataFrame(votes), study=self._facts, compares="methods")
+
+    def spare(self, decided: set) -> None:
+        if decided != self.decided:
+            self.decided, self._dealer = decided, self._task.deal_again(self._dealt, decided)
 
 
-def deblurring(methods: int) -> list[list[list[Sequence[str]]]]:
-    """Return the real answers by photo, left method and right method, for the methods that won most."""
+def deblurring(methods: int) -> list[list[list[Sequence[int]]]]:
+    """Return the real answers, 1 for left, by photo, left method and right method, for the methods that won most."""
     votes = pd.read_csv(DATA / "deblurring/votes_real_balance_all.csv").set_axis(
         ["photo", "a", "b", "won"], axis=1
     )
@@ -59,8 +70,8 @@ def deblurring(methods: int) -> list[list[list[Sequence[str]]]]:
     answers = [[[[] for _ in best] for _ in best] for _ in range(votes["photo"].nunique())]
     for photo, one, other in zip(pd.factorize(votes["photo"])[0], winner, loser, strict=True):
         if one in best and other in best:
-            answers[photo][best[one]][best[other]].append("left")
-            answers[photo][best[other]][best[one]].append("right")
+            answers[photo][best[one]][best[other]].append(1)
+            answers[photo][best[other]][best[one]].append(0)
     return answers
 
 
@@ -82,11 +93,12 @@ def votes_to_beat_all(answers, rng: np.random.Generator, *, ours: bool) -> int:
     def vote(worker, query, left, right):
         return [list(map(real_answer, photos[query], left, right))]
 
-    planned = task.default_workers()
-    for evidence, decided in _growing(task, planned, vote, rng):
-        if wanted <= decided or evidence.relative_size >= 3:
-            break
-    return len(evidence.votes)
+    study = _Study(task, task.default_workers(), vote, rng)
+    while True:
+        evidence = study.add_hit()
+        study.spare(decided_pairs(evidence))
+        if wanted <= study.decided or evidence.relative_size >= 3:
+            return len(evidence.votes)
 
 
 def cries_wolf(rng: np.random.Generator, *, alike: float, hits: int = 30) -> bool:
@@ -109,13 +121,9 @@ def cries_wolf(rng: np.random.Generator, *, alike: float, hits: int = 30) -> boo
             + taste[:, worker, left]
             - taste[:, worker, right]
         )
-        return np.where(rng.random(lead.shape) < expit(lead), "left", "right")
+        return rng.random(lead.shape) < expit(lead)
 
-    for _, (evidence, _) in zip(range(hits), _growing(_task(5, 60, "0", rng), hits, vote, rng), strict=False):
-        if (
-            preference_table(evidence, contests_of(evidence), AnalysisSettings())["verdict"]
-            .isin(COMPARED)
-            .any()
-        ):
-            return True
-    return False
+    study = _Study(_task(5, 60, "0", rng), hits, vote, rng)
+    looks = (study.add_hit() for _ in range(hits))
+    tables = (preference_table(evidence, contests_of(evidence), AnalysisSettings()) for evidence in looks)
+    return any(table["verdict"].isin(COMPARED).any() for table in tables)

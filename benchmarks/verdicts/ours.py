@@ -61,7 +61,7 @@ class _Study:
 
 
 def deblurring(methods: int) -> list[list[list[Sequence[int]]]]:
-    """Return the real answers, 1 for left, by photo, left method and right method, for the methods that won most."""
+    """Return the best methods' real answers by photo, left method and right method. 1 is for the left."""
     votes = pd.read_csv(DATA / "deblurring/votes_real_balance_all.csv").set_axis(
         ["photo", "a", "b", "won"], axis=1
     )

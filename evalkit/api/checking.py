@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalkit.studies.freezing import Prepared, changes, draft_of, refusal
+from evalkit.studies.freezing import Prepared, changes, draft_of, notes_on_newcomers, refusal
 from evalkit.studies.project import FILE, Project, load_project
 from evalkit.studies.unused_settings import unused_settings
 from evalkit_analysis.base.errors import EvalkitError
@@ -54,9 +54,10 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
 
     if launched := find_study(store, name):
         source: Launched | Draft = launched
-        design, notes = launched.design, []
+        design, notes = launched.design, list[str]()
         try:
             changed = [] if problems else changes(project, store, launched, settings, progress)
+            notes += notes_on_newcomers(project, launched, settings)
         except EvalkitError as error:
             changed = [str(error)]
         if changed:

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evalkit.files.images import JPEG_QUALITY, MAX_WHOLE_SIDE, ImageIndex
+from evalkit.files.patterns import root_of
 from evalkit.files.queries import read_queries, unread_notes
 from evalkit.files.table import read_table
 from evalkit.studies.earlier import Earlier
@@ -21,6 +22,8 @@ from evalkit.studies.project import paths_in
 from evalkit.studies.resizing import resize, shown_together
 from evalkit.studies.settings import Study
 from evalkit.studies.sources import images_of, ranked_queries
+from evalkit.studies.sources.output_files import Context, Outputs
+from evalkit.studies.sources.proposals import question_on_identical
 from evalkit_analysis.base.errors import EvalkitError, some, suggestion
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.seeds import generator
@@ -47,6 +50,7 @@ class Draft:
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     image_hashes: dict[str, str] = field(default_factory=dict)
     image_facts: ImageFacts | None = None
+    images: ImageIndex = field(default_factory=lambda: ImageIndex({}))
     earlier: Earlier | None = None
     problems: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
@@ -66,6 +70,7 @@ def build(
     study: Study,
     *,
     cache: Path,
+    context: Context,
     earlier: Earlier | None = None,
     legacy: Collection[str] = (),
     progress: Progress = silent,
@@ -73,14 +78,14 @@ def build(
     """Draw a study's pools and resize its images, collecting problems instead of stopping at the first."""
     draft = Draft(earlier=earlier)
     draft.problems += [
-        f"{key}: there is nothing at {path}. Check the path."
+        f"{key}: there is nothing at {root_of(path)}. Check the path."
         for key, path in paths_in(study)
-        if not path.exists()
+        if not root_of(path).exists()
     ]
     if draft.problems:
         return draft
     with draft.noting():
-        images = images_of(study)
+        images = draft.images = images_of(study, context)
         draft.notes += images.notes
         follow_up = FollowUp(study, earlier, images) if earlier else None
         asked = read_queries(study.queries) if study.queries else None
@@ -95,6 +100,8 @@ def build(
         task = task_of(design)
         draft.problems += task.problems()
         draft.notes += task.notes()
+        if isinstance(images, Outputs):
+            draft.questions += question_on_identical(images, design.queries)
         queries, practice = design.queries, design.practice
         with draft.noting():
             queries = _with_labels(study, design, earlier)

@@ -12,7 +12,7 @@ from PIL import Image
 from evalkit.files.images import ImageIndex
 from evalkit.studies.earlier import Earlier
 from evalkit.studies.settings import Study
-from evalkit.studies.sources.outputs import REFERENCE
+from evalkit.studies.sources.output_files import REFERENCE
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import thumbnail
 from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS

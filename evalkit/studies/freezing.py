@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from evalkit.files.patterns import root_of
 from evalkit.studies.project import Project, paths_in, paths_of
 from evalkit.studies.settings import OPEN_TO_CHANGE, Study
 from evalkit.studies.unused_settings import is_given, unused_settings
@@ -20,8 +21,10 @@ from evalkit_hits.store.database import Store
 from evalkit_hits.store.rounds import EARLIER
 
 if TYPE_CHECKING:
+    from evalkit.files.images import ImageIndex
     from evalkit.studies.building import Draft
     from evalkit.studies.earlier import Earlier
+    from evalkit.studies.sources.output_files import Context
     from evalkit_analysis.groups import Groups
 
 _NEW_DEFAULTS = ("cant_tell", "quality.max_one_side")  # a legacy design keeps its own
@@ -70,7 +73,7 @@ class Prepared:
             return self.source
         documents = {
             "settings": dict(_settings(self.study)),
-            "files": _file_hashes(self.study),
+            "files": _file_hashes(self.study, self.source.images),
             "images": self.source.image_hashes,
             "image_facts": self.source.image_facts and asdict(self.source.image_facts),
             "rankings": self.source.rankings,
@@ -97,7 +100,35 @@ def draft_of(project: Project, name: str, study: Study, progress: Progress = sil
             return Draft(problems=[str(error)])
     cache = project.home / "features" / f"{name}.npz"
     legacy = _legacy_models(project, name, earlier) if study.models else ()
-    return build(study, cache=cache, earlier=earlier, legacy=legacy, progress=progress)
+    context = _context(project, name, _real_study(project, name) if study.outputs else None, earlier)
+    return build(study, cache=cache, context=context, earlier=earlier, legacy=legacy, progress=progress)
+
+
+def _context(project: Project, name: str, launched: Launched | None, earlier: "Earlier | None") -> "Context":
+    """Gather what decides a study's methods, besides its own `outputs` and the files."""
+    from evalkit.studies.sources.output_files import Context
+
+    context = Context(project.file.parent, project.earlier_outputs(name), "outputs" in project.entry(name))
+    if launched:
+        design = launched.design
+        before = design.earlier.methods if design.earlier else ()
+        return replace(
+            context, earlier_methods=before, launched_methods=design.methods, queries=design.by_name
+        )
+    if earlier and (rankings := earlier.evidence.rankings) is not None:
+        return replace(context, earlier_methods=set(rankings["method"]), queries=set(rankings["query"]))
+    return context
+
+
+def notes_on_newcomers(project: Project, launched: Launched, study: Study) -> Iterator[str]:
+    """Name the methods that have come to match a launched study's `outputs`."""
+    from evalkit.studies.sources.output_files import Outputs
+
+    if study.outputs and (new := Outputs(study, _context(project, launched.name, launched, None)).newcomers):
+        yield (
+            f"It keeps the methods that it was launched with, and leaves out {some(new)}. "
+            f"To compare a new method, add a study with `extends: {launched.name}`."
+        )
 
 
 def _legacy_models(project: Project, name: str, earlier: "Earlier | None") -> set[str]:
@@ -155,10 +186,15 @@ def changes(
     project: Project, store: Store, launched: Launched, study: Study, progress: Progress = silent
 ) -> list[str]:
     """Say how a study's settings, files and images differ from what was frozen."""
+    from evalkit.studies.sources import images_of
+
     changed = edited_settings(store, launched, study)
+    images = images_of(study, _context(project, launched.name, launched, None))
     then = studies.document(store, launched.id, "files")
     paths = dict(paths_in(study))
-    edited = [str(paths[key]) for key, digest in _file_hashes(study).items() if then.get(key) != digest]
+    edited = [
+        str(paths[key]) for key, digest in _file_hashes(study, images).items() if then.get(key) != digest
+    ]
     edited += [key for key in then if key not in paths]  # one of several files was dropped
     if edited and not changed:  # a file that was only saved again gives the same design
         draft = draft_of(project, launched.name, study, progress)
@@ -166,7 +202,7 @@ def changes(
             draft, launched, studies.document(store, launched.id, "rankings")
         )
         changed += [f"{some(edited)} changed: {effect}" for effect in effects]
-    return changed + _changed_images(study, studies.document(store, launched.id, "images"))
+    return changed + _changed_images(study, images, studies.document(store, launched.id, "images"))
 
 
 def _effects(draft: "Draft", launched: Launched, rankings: list[list[Any]]) -> list[str]:
@@ -193,12 +229,9 @@ def _effects(draft: "Draft", launched: Launched, rankings: list[list[Any]]) -> l
     return effects
 
 
-def _changed_images(study: Study, hashes: Mapping[str, str]) -> list[str]:
+def _changed_images(study: Study, images: "ImageIndex", hashes: Mapping[str, str]) -> list[str]:
     """Compare the originals' bytes. Of several files that now share an id, one must be the original."""
     from evalkit.files.images import in_parallel, read_bytes
-    from evalkit.studies.sources import images_of
-
-    images = images_of(study)
 
     def fault(item: str) -> str:
         locations = images.matches(item)
@@ -239,12 +272,19 @@ def _without_paths(value: Any) -> Any:
     return "a file"
 
 
-def _file_hashes(study: Study) -> dict[str, str]:
+def _file_hashes(study: Study, images: "ImageIndex") -> dict[str, str]:
+    """Hash each setting's files. Of outputs and references, only the study's own ``images`` count."""
+    matched = sorted({place for place in images.values() if isinstance(place, Path)}) if study.outputs else []
     hashes = {}
     for key, path in paths_in(study):
         if key not in OPEN_TO_CHANGE and (key != "images" or not path.is_dir()):
             digest = hashlib.sha256()
-            for part in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+            if key.startswith(("outputs", "references")) and not path.is_file():
+                root = root_of(path).parts
+                parts = [place for place in matched if place.parts[: len(root)] == root]
+            else:
+                parts = [path, *sorted(path.rglob("*"))]
+            for part in filter(Path.is_file, parts):
                 with part.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
             hashes[key] = digest.hexdigest()

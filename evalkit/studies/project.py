@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evalkit.files.yaml_file import Where, read_yaml
-from evalkit.studies.settings import SOURCES, Study
+from evalkit.studies.settings import SOURCES, Several, Study
 from evalkit_analysis.base.errors import EvalkitError, closest, some, suggestion
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_hits.records import Launched
@@ -26,7 +26,7 @@ from evalkit_hits.store.studies import find_study
 FILE = "experiments.yaml"
 _LAST_DATABASE = ".evalkit/database"
 _INHERITED = (
-    *("task", "images", "references", "labels", "classes", "item_features", "analysis"),
+    *("task", "images", "outputs", "references", "labels", "classes", "item_features", "analysis"),
     *("quality", "practice", "min_screen", "title", "consent", "contact"),
 )
 """What a follow-up takes from the entry that it extends. Pay and recruiter are never taken unasked."""
@@ -128,7 +128,18 @@ class Project:
             earlier = earlier or _inherited_from(self._stored_bundle(name).get("bundle.json", ""))
         if not isinstance(earlier, dict):
             return entry
-        return {key: earlier[key] for key in _INHERITED if key in earlier} | entry
+        replaced = SOURCES if entry.keys() & SOURCES else ()
+        return {key: earlier[key] for key in _INHERITED if key in earlier and key not in replaced} | entry
+
+    def earlier_outputs(self, name: str) -> tuple[Several[Path], ...]:
+        """Return the `outputs` of each entry that a study extends, nearest first."""
+        chain: dict[str, Study] = {}
+        study = self.salvage(name)[0]
+        while study and study.outputs and study.extends in self.entries.keys() - chain.keys():
+            extends = str(study.extends)
+            if study := self.salvage(extends)[0]:
+                chain[extends] = study
+        return tuple(each.outputs for each in chain.values() if each.outputs)
 
     def _stored_bundle(self, name: str) -> dict[str, str]:
         """Return the copy of a bundle that was kept when its follow-up was launched, or else simulated."""

@@ -126,6 +126,10 @@ class Study(Procedure, Terms):
         task = self.task_type
         if not (self.images or self.outputs):
             raise ValueError("the setting images is needed, or else outputs. Add it")
+        if "{method}" in str(self.references):
+            raise ValueError(
+                "all methods share the references, so write one method's name for {method} there"
+            )
         if self.outputs and (self.across_classes or not task.any_query):
             raise ValueError(
                 "outputs are set head to head, so write `task: compare`, with no labels or captions"

@@ -384,7 +384,7 @@ def test_a_folder_of_outputs_joins_a_study_of_outputs(tmp_path):
     first = {"task": "compare", "outputs": ["a", "b"], "references": "images", "workers": 2}
     lab.write(first=first, next={"extends": "first", "outputs": {"c": "c"}})
     evalkit.simulate("first", file=lab.file)
-    assert "List the earlier methods" in lab.problems("next")
+    assert not lab.problems("next")
     lab.write(first=first, next={"extends": "first", "outputs": ["a", "b", "c"], "workers": 2})
     evalkit.simulate("next", file=lab.file)
     assert sorted(lab.results("next").board.leaderboard["method"]) == ["a", "b", "c"]

@@ -42,14 +42,19 @@ def disc(colour):
     return picture
 
 
-def differences(folder, **files):
+def differences(folder, jpeg=False, **files):
     register_heif_opener()
     for at, (method, (picture, suffix, options)) in enumerate(files.items()):
         save(picture, folder / "results" / method / f"cat.{suffix}", **options)
         save(noise(at, size=(32, 32)), folder / "results" / method / "dog.png")
     (checked,) = evalkit.check(file=write(folder))
     assert not checked.problems
-    return [note for note in checked.notes if "outputs differ" in note]
+    return [note for note in checked.notes if "outputs differ" in note and ("JPEG" in note) == jpeg]
+
+
+def test_check_names_a_method_that_alone_is_jpeg(tmp_path):
+    (note,) = differences(tmp_path, jpeg=True, a=(PICTURE, "png", {}), ours=(PICTURE, "JPG", {}))
+    assert ": ours but not a, in cat." in note
 
 
 @pytest.mark.parametrize(

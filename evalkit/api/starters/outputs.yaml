@@ -6,9 +6,10 @@ studies:
     task: compare
 
     # One folder a method, with the same file names in each: results/METHOD/NAME.png.
+    # For other names write a pattern, such as results/{method}/{query}_out.png. `check` proposes one.
     outputs: results
 
-    # To show the original above each pair, add `references: originals`.
+    # To show the original above each pair, add `references: originals`, or a pattern.
 
     # The rest is optional, and is shown with its default.
     # queries: queries.csv        # columns: query (a file's name) and text (its prompt)

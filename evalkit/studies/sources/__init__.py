@@ -8,7 +8,8 @@ import pandas as pd
 
 from evalkit.files.images import ImageIndex, find_images
 from evalkit.studies.settings import Study, named
-from evalkit.studies.sources import outputs
+from evalkit.studies.sources import outputs, proposals
+from evalkit.studies.sources.output_files import Context, Outputs
 from evalkit_analysis.base.progress import Progress
 from evalkit_hits.ranked import RankedQuery
 
@@ -16,9 +17,9 @@ COSINE = "cosine"
 """The method of a study that has one features file, or none."""
 
 
-def images_of(study: Study) -> ImageIndex:
+def images_of(study: Study, context: Context) -> ImageIndex:
     """List every image that a study can show."""
-    return outputs.find_outputs(study) if study.outputs else find_images(study.collection)
+    return Outputs(study, context) if study.outputs else find_images(study.collection)
 
 
 def ranked_queries(
@@ -37,8 +38,9 @@ def ranked_queries(
     ``notes``. The methods in ``legacy`` keep the embedding that `evalkit.embedding.embed` so names.
     """
 
-    if study.outputs:
-        return outputs.rank_queries(study, queries, images, progress, notes)
+    if isinstance(images, Outputs):
+        proposals.refuse_mismatch(images, queries)
+        return outputs.rank_queries(images, queries, progress, notes)
     if study.rankings:
         from evalkit.studies.sources import rankings
 

@@ -1,28 +1,26 @@
-"""A study's queries from the images that methods made: a folder a method, with matching file names."""
+"""A study's queries from the images that methods made: each has one output for each query."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from evalkit.files.ids import IdIndex, plain, without_suffix
-from evalkit.files.images import ImageIndex, Location, find_images, in_parallel, open_whole
-from evalkit.studies.settings import Study, named
+from evalkit.files.images import Location, in_parallel, open_whole
+from evalkit.files.patterns import METHOD, Pattern
+from evalkit.studies.project import paths_of
+from evalkit.studies.sources.output_files import REFERENCE, Outputs
 from evalkit.studies.sources.treatment import Differences
 from evalkit_analysis.base.decoding import Treatment
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress
 from evalkit_hits.ranked import RankedQuery
 
-REFERENCE = "reference"
-"""An output's id is its method and file name, as in ``ours/cat.png``. A reference's starts with this."""
-
 _Files = dict[str, str]
-"""One folder's ids, by file name less its suffix."""
+"""One method's ids, by query."""
 
 
 class _Asked(NamedTuple):
@@ -37,51 +35,16 @@ class _Pixels(NamedTuple):
     digest: str
 
 
-def find_outputs(study: Study) -> ImageIndex:
-    """List every output and reference, and any `images` that the study has for practice and gold pairs."""
-    found = {f"{name}/": find_images(folder) for name, folder in _folders(study).items()}
-    if study.references:
-        found[f"{REFERENCE}/"] = find_images(study.references)
-    if study.images:
-        found = {"": find_images(study.images)} | found
-    locations: dict[str, Location] = {
-        prefix + name: location for prefix, index in found.items() for name, location in index.items()
-    }
-    return ImageIndex(locations, [note for index in found.values() for note in index.notes])
-
-
-def _folders(study: Study) -> dict[str, Path]:
-    """Return each method's folder. A single folder holds them all, and may hold the references too."""
-    given = study.outputs or ()
-    if isinstance(given, tuple) and len(given) == 1:
-        taken = {path.resolve() for path in (study.references, study.images) if path}
-        inside = [path for path in sorted(given[0].glob("[!.]*")) if path.is_dir()]
-        if len(inside) < 2:
-            raise EvalkitError(
-                f"{given[0]}: this needs a folder for each of two or more methods, as in "
-                f"{given[0].name}/ours/cat.png. Move the outputs there, or list the methods' folders."
-            )
-        given = tuple(path for path in inside if path.resolve() not in taken)
-    folders = named(given, "outputs", lambda path: path.resolve().name)
-    if study.references and REFERENCE in folders:
-        raise EvalkitError(f"outputs: {REFERENCE!r} is kept for the references. Rename that method.")
-    if slashed := [name for name in folders if "/" in name]:
-        raise EvalkitError(f"outputs: a method's name cannot hold a slash. Rename {some(slashed)}.")
-    return folders
-
-
 def rank_queries(
-    study: Study, queries: pd.DataFrame | None, images: ImageIndex, progress: Progress, notes: list[str]
+    images: Outputs, queries: pd.DataFrame | None, progress: Progress, notes: list[str]
 ) -> Iterator[RankedQuery]:
     """Yield each query, in which each method lists its one output. Outputs of equal pixels are one item."""
-    folders = _folders(study)
-    files = {method: _files(images, method, folder) for method, folder in folders.items()}
-    references = _files(images, REFERENCE, study.references) if study.references else {}
-    stems = sorted(set().union(*files.values()))
-    asked = list(_asked(queries, stems, references))
-    _refuse_gaps(study, asked, files)
-    if spare := sorted(set(stems).difference(query.stem for query in asked)):
-        notes.append(f"These outputs are left out, as {study.queries} does not list them: {some(spare)}.")
+    files, references, asked = _by_query(images, queries)
+    if any(METHOD in str(path) for path in paths_of(images.study.outputs)):
+        notes.append(f"The methods are {some(files, most=20)}.")
+    if spare := sorted(set().union(*files.values()).difference(query.stem for query in asked)):
+        chooser = images.study.queries or images.study.extends
+        notes.append(f"These outputs are left out, as {chooser} does not list them: {some(spare)}.")
     if spare := sorted(set(references.values()).difference(query.target for query in asked)):
         notes.append(f"These references match no query, and are left out: {some(spare)}.")
 
@@ -98,20 +61,30 @@ def rank_queries(
         items = np.array(list(item_of.values()), object)
         scores = {method: np.where(items == item_of[pixels[method]], 1.0, np.nan) for method in files}
         if len(items) > 1 and all(each.size for each in item_of):
-            differences.add(query.name, treatments, {method: each.size for method, each in pixels.items()})
+            sizes = {method: each.size for method, each in pixels.items()}
+            differences.add(query.name, treatments, sizes, {m: own[query.stem] for m, own in files.items()})
         progress("Comparing outputs", done, len(asked))
         yield RankedQuery(query.name, query.target, query.text, items, scores)
     notes += differences.notes()
 
 
-def _files(images: ImageIndex, prefix: str, folder: Path) -> _Files:
+def _by_query(
+    images: Outputs, queries: pd.DataFrame | None
+) -> tuple[dict[str, _Files], _Files, list[_Asked]]:
+    """Return each method's files, the references, and the queries to ask."""
+    files = {method: _files(images, method, pattern) for method, pattern in images.patterns.items()}
+    references = _files(images, REFERENCE, images.references) if images.references else {}
+    return files, references, list(_asked(queries, sorted(set().union(*files.values())), references))
+
+
+def _files(images: Outputs, prefix: str, pattern: Pattern) -> _Files:
     found = defaultdict(list)
     for item in images:
         if item.startswith(f"{prefix}/"):
             found[plain(without_suffix(item.removeprefix(f"{prefix}/")))].append(item)
     if twins := [" and ".join(items) for items in found.values() if len(items) > 1]:
         raise EvalkitError(
-            f"{folder}: {some(twins)} differ only in their suffix. Keep one file of each name."
+            f"{pattern.folder}: {some(twins)} differ only in their suffix. Keep one file of each name."
         )
     return {stem: items[0] for stem, items in found.items()}
 
@@ -128,20 +101,34 @@ def _asked(queries: pd.DataFrame | None, stems: list[str], references: _Files) -
         yield _Asked(name, stem, reference or target, text)
 
 
-def _refuse_gaps(study: Study, asked: list[_Asked], files: Mapping[str, _Files]) -> None:
-    """Name what each folder lacks, beside its files that match nothing, which are often the same ones."""
-    wanted, faults = dict.fromkeys(query.stem for query in asked), []
+def mismatch(images: Outputs, queries: pd.DataFrame | None) -> str:
+    """Name what each method lacks, beside its files that match nothing, which are often the same ones."""
+    study = images.study
+    if len(images.patterns) < 2 and not (images.context.earlier_methods or images.unsplit):
+        return (
+            f"{some(paths_of(study.outputs))}: this needs a folder for each of two or more methods, as in "
+            "results/ours/cat.png, or a pattern that matches their files, as in results/{query}_{method}.png."
+        )
+    files, _, asked = _by_query(images, queries)
+    wanted = dict.fromkeys(query.stem for query in asked)
+    faults = [
+        f"{pattern.path} splits names in several ways, and not just one gives every method the same queries"
+        for pattern in images.unsplit
+    ]
     for method, own in files.items():
-        if missing := [stem for stem in wanted if stem not in own]:
+        if not own:
+            faults.append(f"{method} has no output: no image matches {images.patterns[method].path}")
+        elif missing := [stem for stem in wanted if stem not in own]:
             others = set().union(*(theirs for name, theirs in files.items() if name != method))
             unmatched = [item for stem, item in own.items() if stem not in others]
             alone = f", and no other method has {some(unmatched)}" if unmatched else ""
             faults.append(f"{method} has no output for {some(missing)}{alone}")
     if study.references and (missing := [query.name for query in asked if not query.target]):
         faults.append(f"{study.references} has no reference for {some(missing)}")
-    if faults:
-        fix = "Add or rename those files, or list only the queries to ask in a `queries` table."
-        raise EvalkitError("\n    ".join(["outputs: the folders' file names do not match.", *faults, fix]))
+    fix = (
+        "Add those files, match their names with a pattern, or list the queries to ask in a `queries` table."
+    )
+    return "\n    ".join(["outputs: the files' names do not match.", *faults, fix]) if faults else ""
 
 
 def _look_at(location: Location) -> tuple[_Pixels, Treatment]:

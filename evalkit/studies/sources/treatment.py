@@ -6,14 +6,16 @@ from typing import Literal
 from evalkit_analysis.base.decoding import Step, Treatment
 from evalkit_analysis.base.errors import some
 
-_Kind = Literal[Step, "size"]
+_Kind = Literal[Step, "size", "jpeg"]
 
 _MOST_CASES = 10
+_JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
 _WORDS: dict[_Kind, tuple[str, str]] = {
     "size": (
         "size, so browsers will scale them to one size",
         "Resize them yourself to choose the filter, and so that no size gives a method away.",
     ),
+    "jpeg": ("being JPEG, whose artefacts may lose votes", "Have every method write PNG."),
     "rotation": ("EXIF rotation, which turns or mirrors them", "Save them all upright, without the tag."),
     "profile": ("colour profile, which changes their colours", "Save them all with one profile, or none."),
     "gamma": ("PNG gamma, which changes their brightness", "Save them all with one gamma, or none."),
@@ -30,12 +32,21 @@ class Differences:
     def __init__(self) -> None:
         self._queries: dict[_Kind, dict[str, list[str]]] = {}
 
-    def add(self, query: str, treatments: Mapping[str, Treatment], sizes: Mapping[str, object]) -> None:
+    def add(
+        self,
+        query: str,
+        treatments: Mapping[str, Treatment],
+        sizes: Mapping[str, object],
+        ids: Mapping[str, str],
+    ) -> None:
         """Compare one query's outputs, given by method."""
         for kind in _WORDS:
             alike: dict[object, list[str]] = {}
             for method, treatment in treatments.items():
-                how = sizes[method] if kind == "size" else treatment.get(kind)
+                if kind == "jpeg":
+                    how: object = ids[method].lower().endswith(_JPEG) or None
+                else:
+                    how = sizes[method] if kind == "size" else treatment.get(kind)
                 alike.setdefault(how, []).append(method)
             if len(alike) > 1:
                 split = _against(alike)

@@ -13,7 +13,7 @@ from evalkit.files.images import ImageIndex
 from evalkit.studies.earlier import Earlier
 from evalkit.studies.open_pairs import OpenPairs
 from evalkit.studies.settings import Study
-from evalkit.studies.sources.outputs import REFERENCE
+from evalkit.studies.sources.output_files import REFERENCE
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import thumbnail
 from evalkit_analysis.head_to_head.preference import ours_of

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evalkit.files.yaml_file import Where, read_yaml
-from evalkit.studies.settings import SOURCES, Study
+from evalkit.studies.settings import SOURCES, Several, Study
 from evalkit_analysis.base.errors import EvalkitError, closest, some, suggestion
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_hits.records import Launched
@@ -27,8 +27,8 @@ FILE = "experiments.yaml"
 _LAST_DATABASE = ".evalkit/database"
 _FROM_A_DICT = "In Python, `evalkit.define(name, settings)` makes a study of a dict."
 _INHERITED = (
-    *("task", "images", "references", "labels", "classes", "item_features", "metrics", "analysis"),
-    *("quality", "practice", "min_screen", "title", "consent", "contact"),
+    *("task", "images", "outputs", "references", "labels", "classes", "item_features", "analysis"),
+    *("metrics", "quality", "practice", "min_screen", "title", "consent", "contact"),
 )
 """What a follow-up takes from the entry that it extends. Pay and recruiter are never taken unasked."""
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -130,7 +130,21 @@ class Project:
             earlier = earlier or _inherited_from(self._stored_bundle(name).get("bundle.json", ""))
         if not isinstance(earlier, dict):
             return entry
-        return {key: earlier[key] for key in _INHERITED if key in earlier} | entry
+        replaced = SOURCES if entry.keys() & SOURCES else ()
+        whole = {key: earlier[key] for key in _INHERITED if key in earlier and key not in replaced} | entry
+        if isinstance(earlier.get("analysis"), dict) and isinstance(entry.get("analysis"), dict):
+            whole["analysis"] = _with_names_and_directions(earlier["analysis"], entry["analysis"])
+        return whole
+
+    def earlier_outputs(self, name: str) -> tuple[Several[Path], ...]:
+        """Return the `outputs` of each entry that a study extends, nearest first."""
+        chain: dict[str, Study] = {}
+        study = self.salvage(name)[0]
+        while study and study.outputs and study.extends in self.entries.keys() - chain.keys():
+            extends = str(study.extends)
+            if study := self.salvage(extends)[0]:
+                chain[extends] = study
+        return tuple(each.outputs for each in chain.values() if each.outputs)
 
     def _stored_bundle(self, name: str) -> dict[str, str]:
         """Return the copy of a bundle that was kept when its follow-up was launched, or else simulated."""
@@ -166,6 +180,14 @@ class Project:
         lines = (self.lines.get(("studies", *where[:end])) for end in range(len(where), 0, -1))
         place = next((f"{self.file}, line {line}, " for line in lines if line), "")
         return f"{place}{'.'.join(map(str, where))}: {problem}"
+
+
+def _with_names_and_directions(earlier: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Let a follow-up name its new method, and keep the other names and the metrics' directions."""
+    analysis = {key: earlier[key] for key in ("names", "lower_is_better") if key in earlier} | own
+    if isinstance(earlier.get("names"), dict) and isinstance(own.get("names"), dict):
+        analysis["names"] = earlier["names"] | own["names"]
+    return analysis
 
 
 def _inherited_from(bundle_index: str | bytes) -> dict[str, Any] | None:

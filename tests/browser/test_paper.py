@@ -40,7 +40,7 @@ studies:
     extends: flowers
     outputs: ablation/one-step
     workers: 5
-    analysis: {names: {one-step: "Ours, 1 step (12% of the time)"}}
+    analysis: {names: {one-step: "1 step (12%)"}}
 """
 PAPER = r"""
 \documentclass[twocolumn]{article}
@@ -74,8 +74,8 @@ def write_flowers(data, folder):
     (folder / "experiments.yaml").write_text(STUDIES)
 
 
-def answer_all(browser, url, folder, name):
-    """Have several simulated people at once answer by key. Return what each answer should have stored."""
+def answer_all(new_page, url, folder, name):
+    """Have five simulated people at a time answer by key. Return what should be stored."""
     with load_project(folder).store() as store:
         study = studies.find_study(store, name)
     item_of = {f"{served}.jpg": item for item, served in study.images.items()}
@@ -101,22 +101,22 @@ def answer_all(browser, url, folder, name):
         page.wait_for_selector("#farewell h1")
         yield from worker(page)
 
-    working = deque(worker(browser.new_page()) for _ in range(5))
+    working = deque(worker(new_page()) for _ in range(5))
     while working:
         if next(one := working.popleft(), "gone") != "gone":
             working.append(one)
     return cast
 
 
-def test_the_flowers_go_from_one_file_to_a_paper(data, browser, tmp_path):
+def test_the_flowers_go_from_one_file_to_a_paper(data, new_page, tmp_path):
     need(shutil.which("pdflatex"), "LaTeX")
     write_flowers(data, tmp_path)
     with evalkit.serve(file=tmp_path, port=0, background=True) as server:
         evalkit.launch("flowers", file=tmp_path)
-        cast = answer_all(browser, server.url, tmp_path, "flowers")
+        cast = answer_all(new_page, server.url, tmp_path, "flowers")
         first = evalkit.analyze("flowers", file=tmp_path)
         evalkit.launch("ablation", file=tmp_path)
-        later = answer_all(browser, server.url, tmp_path, "ablation")
+        later = answer_all(new_page, server.url, tmp_path, "ablation")
     assert {item.split("/")[0] for vote in later for item in vote[1:3]} == {"projected", "one-step"}
     found = evalkit.analyze("ablation", file=tmp_path)
     stored = found.evidence.human_votes[["criterion", "left_item", "right_item", "winner"]]

@@ -45,10 +45,11 @@ def _over_criteria(claim: Claim) -> Iterator[str]:
                 whom = _how_many(detail.against, claim) if outcome == BETTER else listed(detail.against)
                 said.setdefault(whom, []).append(detail.criterion)
         each = f"each of the {criteria:,} criteria"
-        return ", and ".join(
+        parts = [
             f"to {whom} on {each if len(names) == criteria else listed(names)}"
             for whom, names in said.items()
-        )
+        ]
+        return ", and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
     decided = {detail.criterion for detail in claim.details if detail.finding in COMPARED}
     wins, losses = by_criteria(BETTER), by_criteria(WORSE)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from evalkit_analysis.evidence import Evidence, RoundFacts, StudyFacts
+from evalkit_analysis.evidence import DisplayFacts, Evidence, RoundFacts, StudyFacts
 from evalkit_analysis.groups import relabel
 
 
@@ -38,6 +38,7 @@ def join_rounds(earlier: Evidence, latest: Evidence) -> Evidence:
         exclusion_rules=tuple(dict.fromkeys((*earlier.study.exclusion_rules, *latest.study.exclusion_rules))),
         recruiters=tuple(dict.fromkeys((*earlier.study.recruiters, *latest.study.recruiters))),
         flow=dict(flow),
+        display=_joined_displays(earlier.study.display, latest.study.display),
         pairs_per_hit=max(earlier.study.pairs_per_hit, latest.study.pairs_per_hit),
         pay={**_pay_by_round(earlier.study, 1), **_pay_by_round(latest.study, len(rounds))},
     )
@@ -96,6 +97,23 @@ def _round_facts(evidence: Evidence, study: StudyFacts, known: set[str]) -> Roun
         planned_hits=study.planned_hits,
         legacy=study.legacy,
         stops_early=study.stops_early,
+    )
+
+
+def _joined_displays(one: DisplayFacts | None, other: DisplayFacts | None) -> DisplayFacts | None:
+    """Add up two rounds' displays. The medians are those of the larger."""
+    if not (one and one.hits and other and other.hits):
+        return one if one and one.hits else other
+    hits = one.hits + other.hits
+    return replace(
+        one if one.hits >= other.hits else other,
+        min_screen=one.min_screen if one.min_screen == other.min_screen else None,
+        hits=hits,
+        touch_hits=one.touch_hits + other.touch_hits,
+        least_width=min(one.least_width, other.least_width),
+        most_width=max(one.most_width, other.most_width),
+        zoomed=(one.zoomed * one.hits + other.zoomed * other.hits) / hits,
+        flipped=(one.flipped * one.hits + other.flipped * other.hits) / hits,
     )
 
 

@@ -58,15 +58,15 @@ See Figure~\ref{wins}, and Tables~\ref{tab:ablation-by-criterion} and~\ref{tab:a
 \end{document}
 """
 _SCREEN = """() => {
-  const seen = (id) => [...document.querySelectorAll(`#${id} img`)].map((image) => image.src.split("/").pop());
-  return [document.getElementById("question").textContent, ...["target", "left", "right"].flatMap(seen)];
+  const seen = (id) => document.querySelector(`#${id} img`).src.split("/").pop();
+  return [document.getElementById("question").textContent, ...["target", "left", "right"].map(seen)];
 }"""
 
 
 def write_flowers(data, folder):
-    photos = {}
+    photos = []
     for photo in sorted(path for path in (data / "flowers").rglob("*.jpg"))[::2][:60]:
-        photos[path := folder / f"{len(photos):02d}{photo.parent.name}.png"] = photo.parent.name
+        photos.append(path := folder / f"{len(photos):02d}{photo.parent.name}.png")
         ImageOps.fit(Image.open(photo).convert("RGB"), (128, 128)).save(path)
     upscaling.write_upscaled(
         folder, {path: "first" if at < 30 else "second" for at, path in enumerate(photos)}
@@ -126,6 +126,8 @@ def test_the_flowers_go_from_one_file_to_a_paper(data, new_page, tmp_path):
     assert rows["verdict"]["fidelity", "bilinear"] == "better" and len(rows) == 15
     assert set(found.metrics["direction"][found.metrics["metric"] == "edge_error"]) == {"lower"}
 
+    assert found.study.display.hits == 20
+
     folder = found.report.parent
     (folder / "paper.tex").write_text(PAPER)
     for _ in range(2):
@@ -133,5 +135,5 @@ def test_the_flowers_go_from_one_file_to_a_paper(data, new_page, tmp_path):
             ["pdflatex", "-halt-on-error", "paper"], cwd=folder, capture_output=True, text=True, check=True
         )
     assert "Overfull" not in run.stdout and "undefined" not in run.stdout
-    for name in "by-criterion", "by-category":
+    for name in "by-criterion", "by-category", "metrics":
         assert r"\begin{table}" in (folder / f"tables/{name}.tex").read_text()

@@ -28,8 +28,8 @@ def interval_plot(
     guides
         Up to two values to read the rows against, by what they are called.
     """
-    names = labels(rows["name"], 22, lines=2 if len(rows) <= _ROOMY_ROWS else 1)
-    row_height = 0.27 if len(rows) <= _ROOMY_ROWS else 0.135
+    is_roomy = len(rows) <= _ROOMY_ROWS and "series" not in rows
+    names, row_height = labels(rows["name"], 22, lines=2 if is_roomy else 1), 0.27 if is_roomy else 0.135
     repeats = rows["name"].eq(rows["name"].shift()).to_numpy() & ("series" in rows)
     places = np.cumsum(np.where(repeats | ~repeats.any(), 1, 1.7)) - 1  # a gap before each name
     figure = new_figure(COLUMN, 0.95 + (places[-1] + 1) * row_height)

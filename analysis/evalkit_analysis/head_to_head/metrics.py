@@ -70,6 +70,8 @@ class MetricTests:
 
     def _score(self, votes: pd.DataFrame, choice: pd.Series) -> dict[str, Any]:
         row = self._triplets(votes[choice.notna()]).score(choice.dropna().to_numpy(), self._alpha_spent)
+        for name in "repeated", "human_ceiling", "oracle":  # a vote or two a pair would put these near 1
+            del row[name]
         return {"metric": choice.name, **row, "below_chance": row["high"] < 0.5}
 
     def _leads(self, votes: pd.DataFrame, choices: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -77,7 +77,7 @@ def _float(table: ReportTable, caption: str, rows: Sequence[Sequence[Cell]]) -> 
     alignment = "l" * table.names + "r" * (len(table.columns) - table.names)
     return [
         rf"\begin{{{kind}}}",
-        r"\centering\small\setlength{\tabcolsep}{4pt}",
+        r"\centering\small\setlength{\tabcolsep}{4pt}\setlength{\belowcaptionskip}{4pt}",
         caption,
         _SHRINK,
         rf"\begin{{tabular}}{{{alignment}}}",

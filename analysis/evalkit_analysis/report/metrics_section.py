@@ -35,7 +35,12 @@ def scores_section(
         "95% interval": list(map(numbers.share_interval, metrics["low"], metrics["high"])),
         "Pairs": metrics["triplets"].map(numbers.count),
     }
-    if metrics["repeated"].any():
+    ceiling = ""
+    if "repeated" in metrics and metrics["repeated"].any():
+        ceiling = (
+            " Where pairs were judged more than once, the human ceiling is what one of the voters would "
+            "score."
+        )
         if "series" not in rows or rows["series"].nunique() < 2:  # each has a ceiling of its own
             guides["human ceiling"] = rows["human_ceiling"].iloc[0]
         columns["Human ceiling"] = metrics["human_ceiling"].map(numbers.share)
@@ -50,8 +55,7 @@ def scores_section(
         f"How often does each {noun} pick what people pick?",
         "2AFC",
         f"The two-alternative forced choice (2AFC) score is the share of a pair's votes for the {noun}'s "
-        "own pick, with every pair counting alike. Where pairs were judged more than once, the human ceiling "
-        "is what one of the voters would score.",
+        "own pick, with every pair counting alike." + ceiling,
         [forced_choice_statement(row) for row in metrics.to_dict("records")],
         [ReportFigure(name, f"{caption} {key}".strip(), draw)],
         [

@@ -83,7 +83,7 @@ def forced_choice_statement(row: Row) -> Statement:
     """Say how often a metric picks what people pick."""
     figures = f"The 95% interval of this 2AFC score is {numbers.share_interval(row['low'], row['high'])}. "
     figures += "Guessing gets 50%"
-    if row["repeated"]:
+    if row.get("repeated"):
         figures += f", and one of the voters {numbers.share(row['human_ceiling'])}"
     criterion = f" on {row['criterion']}" if "criterion" in row else ""
     return Statement(

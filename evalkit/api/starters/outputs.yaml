@@ -11,6 +11,9 @@ studies:
 
     # To show the original above each pair, add `references: originals`, or a pattern.
 
+    # To ask only about your own method against each of the others, add `ours: ITS-NAME`.
+    # To ask several things, add `questions: {sharp: "Which is sharper?", real: "Which looks more real?"}`.
+
     # The rest is optional, and is shown with its default.
     # queries: queries.csv        # columns: query (a file's name) and text (its prompt)
     # pairs: 50                   # pairs a HIT, before checks; fewer for few queries

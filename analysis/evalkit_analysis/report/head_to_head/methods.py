@@ -11,23 +11,12 @@ from evalkit_analysis.report.numbers import listed, span
 from evalkit_analysis.rounds import every_round
 from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 
-_STOPPING = (
-    "It was tested as each finished, and a pair of methods was no longer asked about once it had a verdict"
-    f"{{}} from {FEWEST_VOTERS} or more workers."
-)
-
 
 def methods_paragraph(found: HeadToHeadFindings) -> str:
     """Describe the study and its analysis in prose that can go into a paper."""
-    rounds = (
-        f"Round {number} added {listed(facts.methods)}, in {judgments}."
-        if facts.methods
-        else f"Round {number} added {judgments} on pairs that had not met or were undecided."
-        for number, facts, judgments in methods.later_rounds(found)
-    )
     return " ".join(
         [
-            *methods.collection(found, (*rounds, *_design(found))),
+            *methods.collection(found, _design(found)),
             *_analysis(found),
             f"The analysis used evalkit {methods.own_version()}.",
         ]
@@ -40,6 +29,14 @@ def _design(found: HeadToHeadFindings) -> Iterator[str]:
     if found.ours:
         rivals = listed(found.in_order(found.preference["baseline"].unique()), most=20)
         yield f"We tested {found.ours} against {rivals}."
+    for number, facts, judgments in methods.later_rounds(found):
+        added = (
+            f"{listed(facts.methods)}, in {judgments}"
+            if facts.methods
+            else f"{judgments} on pairs without a verdict"
+        )
+        yield f"Round {number} added {added}."
+    stopping = []
     for number, facts in enumerate(rounds, 1):
         name = f"Round {number}" if len(rounds) > 1 else "The study"
         if found.lists is not None:
@@ -51,9 +48,16 @@ def _design(found: HeadToHeadFindings) -> Iterator[str]:
                 f"{span(depths.min(), depths.max())}, weighted by NDCG's discount."
             )
         if facts.planned_hits and facts.stops_early is not None:
-            yield f"{name} was planned at {counted(facts.planned_hits, 'task')}."
-            stopping = _STOPPING.format(" on every criterion" if len(found.criteria) > 1 else "")
-            yield stopping if facts.stops_early else "It had no rule for stopping early."
+            no_rule = "" if facts.stops_early else ", with no rule for stopping early"
+            yield f"{name} was planned at {counted(facts.planned_hits, 'task')}{no_rule}."
+            stopping.append(facts.stops_early)
+    if any(stopping):
+        yield (
+            f"{'The' if all(stopping) else 'Otherwise, the'} votes were tested as each task finished, and a "
+            "pair of methods was no longer asked about once it had a "
+            f"verdict{' on every criterion' * (len(found.criteria) > 1)} from {FEWEST_VOTERS} or more "
+            "workers."
+        )
 
 
 def _analysis(found: HeadToHeadFindings) -> Iterator[str]:

@@ -51,7 +51,7 @@ def test_every_command_that_is_shown_exists_with_its_options():
 def test_the_readme_the_walkthrough_and_the_starter_agree(starter, tmp_path):
     page = f"docs/walkthroughs/{starter}.md"
     assert f"[{STARTERS[starter]}]({page})" in PAGES[ROOT / "README.md"]
-    (shown,) = re.findall(r"(?ms)^```yaml\n(.*?)^```", PAGES[ROOT / page])
+    shown, *_ = re.findall(r"(?ms)^```yaml\n(.*?)^```", PAGES[ROOT / page])
     assert yaml.safe_load(shown) == yaml.safe_load(evalkit.init(tmp_path, starter=starter).read_text("utf-8"))
 
 

@@ -87,9 +87,11 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
         rewards = f"{hits * recruit.reward:,.2f} {recruit.currency}"
         notes.insert(0, f"Its rewards come to {rewards}. `evalkit launch {name} --dry-run` adds the fees.")
     from evalkit.studies.metrics import check_metrics
+    from evalkit_analysis.names import check_names
 
     try:
         groups = Prepared(name, settings, design, source).groups(store)
+        check_names(settings.analysis.names, design.methods)
         notes += check_metrics(settings, design)
     except EvalkitError as error:
         return Checked(name, (f"{name}: {error}",), tuple(notes))

@@ -55,7 +55,7 @@ def launch(
         prepared = prepare(project, store, study, progress=progress)
         quote = quote_prepared(store, prepared, workers)
         agreed = confirmation(quote) if callable(confirmation) else quote.confirmation in ("", confirmation)
-        if not (quote.places or quote.carry_on):
+        if not quote.places:
             if prepared.launched:
                 set_limits(store, prepared.launched.id, quote.terms.recruit)
             return None

@@ -46,7 +46,7 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
         scenes.write_scenes(pictures / "scenes", seed=0, progress=progress)
         (pictures / ".drawn").touch()
     states, for_outputs = status(file=file), upscaling.perceive(pictures / "upscaling")
-    if is_current := file.read_text("utf-8") == studies:
+    if is_current := file.read_text("utf-8", "replace").startswith(studies):
         labels = pd.read_csv(pictures / "scenes" / "labels.csv", nrows=_UPSCALED).to_numpy()
         categories = {pictures / "scenes" / "images" / item: f"{label}s" for item, label in labels}
         upscaling.write_upscaled(pictures / "upscaling", categories)

@@ -173,6 +173,12 @@ def _targets(evidence: Evidence) -> list[str]:
 
 def _with_rankings(evidence: Evidence, rankings: pd.DataFrame, voted: pd.DataFrame) -> Evidence:
     queries = voted["query"].unique().tolist()
+    if evidence.study and evidence.compares == "methods" and rankings["item"].isin(voted["item"]).any():
+        # They rank the study's methods, and so are metrics.
+        wide = rankings.pivot_table("score", ["query", "item"], "method").rename_axis(columns=None)
+        return with_metrics(
+            replace(evidence, brought=()), wide.rename_axis(["query", "method"]).reset_index()
+        )
     if evidence.compares == "items":
         rankings = aligned_rankings(rankings, voted, targets=_targets(evidence) or queries, other=_VOTES)
     else:

@@ -14,7 +14,7 @@ from evalkit.files.images import JPEG_QUALITY, MAX_WHOLE_SIDE, ImageIndex
 from evalkit.files.patterns import root_of
 from evalkit.files.queries import read_queries, unread_notes
 from evalkit.studies.earlier import Earlier
-from evalkit.studies.follow_up import FollowUp
+from evalkit.studies.follow_up import FollowUp, unranked
 from evalkit.studies.known_answers import practice_pairs, with_gold
 from evalkit.studies.labels import groups_of, question_on_names, with_labels
 from evalkit.studies.project import paths_in
@@ -28,6 +28,7 @@ from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import ImageFacts
 from evalkit_analysis.groups import QUERY_LABELS, relabel
+from evalkit_analysis.names import check_names
 from evalkit_hits.design import Design, Query
 from evalkit_hits.pools import nearest
 from evalkit_hits.progress.vote_table import query_table
@@ -92,9 +93,12 @@ def build(
             draft.notes += unread_notes(asked, study.queries, QUERY_LABELS)
         if follow_up:
             study, asked = follow_up.study, follow_up.queries(asked)
-        ranked = ranked_queries(
-            study, asked, images, cache=cache, progress=progress, notes=draft.notes, legacy=legacy
-        )
+        if study.only_carries_on and asked is not None:
+            ranked = unranked(asked)
+        else:
+            ranked = ranked_queries(
+                study, asked, images, cache=cache, progress=progress, notes=draft.notes, legacy=legacy
+            )
         design = _draw(study, ranked, images, draft, follow_up)
         task = task_of(design)
         draft.problems += task.problems()
@@ -109,6 +113,8 @@ def build(
         with draft.noting():
             practice = practice_pairs(study, queries, task.questions)
         draft.problems += study.unknown_methods(design.methods)
+        with draft.noting():
+            check_names(study.analysis.names, design.methods)
         draft.design = Design.model_validate(dict(design) | {"queries": queries, "practice": practice})
         _resize(study, images, draft, draft.design.items(), progress)
         table = query_table(draft.design)
@@ -150,7 +156,7 @@ def _draw(
         queries=tuple(queries),
         methods=methods,
         pool_from=task.pool_from(ranked, procedure),
-        earlier=follow_up.rounds(queries, methods) if follow_up else None,
+        earlier=follow_up.rounds(queries, methods, procedure.ours) if follow_up else None,
         fit_to_queries="pairs" not in study.model_fields_set,
     )
 

@@ -16,7 +16,6 @@ from evalkit.studies.settings import Study
 from evalkit.studies.sources.output_files import REFERENCE
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.thumbnails import thumbnail
-from evalkit_analysis.head_to_head.preference import ours_of
 from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS
 from evalkit_analysis.rounds import one_round
 from evalkit_hits.design import EarlierRounds, Query
@@ -157,17 +156,17 @@ class FollowUp:
 
     def ours(self, methods: Sequence[str]) -> str | None:
         """Keep the earlier `ours`, unless the study has its own or that would leave nothing to ask."""
-        earlier = ours_of(self._evidence, self.study.analysis)
+        earlier = self._facts.ours
         if "ours" in self.study.model_fields_set or not earlier:
             return self.study.ours
         return earlier if OpenPairs(self._evidence, methods, earlier).asked else None
 
-    def rounds(self, queries: Sequence[Query], methods: Sequence[str]) -> EarlierRounds:
+    def rounds(self, queries: Sequence[Query], methods: Sequence[str], ours: str | None) -> EarlierRounds:
         """Sum up the earlier rounds for the design."""
-        return self._pooled_rounds(queries) if self._pools else self._head_to_head_rounds(methods)
+        return self._pooled_rounds(queries) if self._pools else self._head_to_head_rounds(methods, ours)
 
-    def _head_to_head_rounds(self, methods: Sequence[str]) -> EarlierRounds:
-        ours, name = self.ours(methods), self._facts.name
+    def _head_to_head_rounds(self, methods: Sequence[str], ours: str | None) -> EarlierRounds:
+        name = self._facts.name
         if ours not in (None, *methods):  # it is reported with the study's other problems
             return EarlierRounds(name=name, methods=tuple(self._methods), pairs=())
         pairs = OpenPairs(self._evidence, methods, ours)
@@ -218,6 +217,12 @@ class FollowUp:
                 f"extends: these images are not the ones that {self._facts.name} showed: {some(changed)}. "
                 "Put the originals back. A changed image needs a new name."
             )
+
+
+def unranked(queries: pd.DataFrame) -> Iterator[RankedQuery]:
+    """Yield queries with no methods, to which `FollowUp.with_earlier_methods` adds the earlier ones."""
+    for name, target, text in queries[["query", "target", "text"]].to_numpy():
+        yield RankedQuery(name, target, text, np.array([], object), {})
 
 
 def _ranks_any(ranked: RankedQuery, method: str) -> bool:

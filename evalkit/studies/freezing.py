@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from evalkit_analysis.groups import Groups
 
 _NEW_DEFAULTS = ("cant_tell", "quality.max_one_side")  # a legacy design keeps its own
+_NEW_SETTINGS: dict[str, Any] = {"ours": None, "questions": {}}  # as a legacy design has them
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Prepared:
 
         queries = with_labels(query_table(self.design), self.study)
         groups = queries["group"].tolist() if "group" in queries else [""] * len(queries)
-        return Rule(baseline=self.study.analysis.baseline, groups=groups)
+        return Rule(baseline=self.study.analysis_for(self.design).baseline, groups=groups)
 
     def refuse_simulated_start(self) -> None:
         """Keep real workers from extending simulated votes, except in an unpaid trial on a bundle."""
@@ -88,7 +89,7 @@ class Prepared:
             "image_facts": self.source.image_facts and asdict(self.source.image_facts),
             "rankings": self.source.rankings,
             "text_truth": self.source.text_truth,
-            "analysis": self.study.analysis.model_dump(mode="json"),
+            "analysis": self.study.analysis_for(self.design).model_dump(mode="json"),
         }
         if self.source.earlier:
             documents[EARLIER] = self.source.earlier.origin
@@ -180,7 +181,7 @@ def refusal(name: str, changed: list[str]) -> str:
 
 def edited_settings(store: Store, launched: Launched, study: Study) -> list[str]:
     """Say which frozen settings differ now. Reads no file of the study."""
-    now, frozen = dict(_settings(study)), studies.document(store, launched.id, "settings")
+    now, frozen = dict(_settings(study)), _NEW_SETTINGS | studies.document(store, launched.id, "settings")
     unused = {key for keys, _ in launched.task.unused_settings for key in keys} - study.model_fields_set
     if launched.design.legacy:
         unused |= {key for key in _NEW_DEFAULTS if not is_given(study, key)}

@@ -15,6 +15,7 @@ from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_hits.payments.submissions import take_in_withdrawals
+from evalkit_hits.progress.stopping import outgrown_baseline
 from evalkit_hits.records import Launched
 from evalkit_hits.store import studies
 from evalkit_hits.store.database import Store
@@ -35,7 +36,10 @@ def load_evidence(
     def load(store: Store, launched: Launched, *, simulated: bool) -> tuple[Evidence, AnalysisSettings]:
         notes = catch_up(project, store, launched)
         evidence = read_evidence(project, store, launched, settings, simulated=simulated)
-        return replace(evidence, notes=(*notes, *evidence.notes)), settings.analysis
+        analysis = settings.analysis_for(launched.design)
+        if analysis.baseline == outgrown_baseline(store, launched):
+            analysis = analysis.model_copy(update={"baseline": None})
+        return replace(evidence, notes=(*notes, *evidence.notes)), analysis
 
     if not simulated:
         with project.store() as store:

@@ -132,8 +132,8 @@ class Project:
             return entry
         replaced = SOURCES if entry.keys() & SOURCES else ()
         whole = {key: earlier[key] for key in _INHERITED if key in earlier and key not in replaced} | entry
-        if isinstance(earlier.get("analysis"), dict) and isinstance(entry.get("analysis"), dict):
-            whole["analysis"] = _with_names_and_directions(earlier["analysis"], entry["analysis"])
+        if isinstance(earlier.get("analysis"), dict):
+            whole["analysis"] = _inherited_analysis(earlier["analysis"], entry)
         return whole
 
     def earlier_outputs(self, name: str) -> tuple[Several[Path], ...]:
@@ -182,8 +182,11 @@ class Project:
         return f"{place}{'.'.join(map(str, where))}: {problem}"
 
 
-def _with_names_and_directions(earlier: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """Let a follow-up name its new method, and keep the other names and the metrics' directions."""
+def _inherited_analysis(earlier: dict[str, Any], entry: dict[str, Any]) -> Any:
+    """Return a follow-up's `analysis`. Its own replaces all but the names and the metrics' directions."""
+    own = entry.get("analysis", {key: value for key, value in earlier.items() if key != "ours"})
+    if not isinstance(own, dict):
+        return own
     analysis = {key: earlier[key] for key in ("names", "lower_is_better") if key in earlier} | own
     if isinstance(earlier.get("names"), dict) and isinstance(own.get("names"), dict):
         analysis["names"] = earlier["names"] | own["names"]

@@ -137,7 +137,7 @@ class Study(Procedure, Terms):
             raise ValueError(
                 "outputs are set head to head, so write `task: compare`, with no labels or captions"
             )
-        if not task.has_target and not (self.rankings or self.scores):
+        if not task.has_target and not (self.rankings or self.scores or self.only_carries_on):
             raise ValueError(f"a {self.task} study needs rankings or scores")
         if self.across_classes and not (self.rankings or self.labels):
             raise ValueError(f"a {self.task} study needs labels, to tell the two classes apart")
@@ -155,6 +155,12 @@ class Study(Procedure, Terms):
     @property
     def task_type(self) -> "type[Task]":
         return task_named(self.task)
+
+    @property
+    def only_carries_on(self) -> bool:
+        """Whether this is a head-to-head follow-up that names no rankings, and has only the earlier ones."""
+        has_source = any(getattr(self, name) for name in (*SOURCES, "captions"))
+        return bool(self.extends) and self.task_type.compares == "methods" and not has_source
 
     @property
     def collection(self) -> Path:
@@ -182,9 +188,20 @@ class Study(Procedure, Terms):
             ("pool.method", self.pool.method),
             ("analysis.baseline", analysis.baseline),
         ]
-        for key, name in (*given, *(("analysis.names", name) for name in analysis.names)):
+        for key, name in given:
             if name and name not in methods:
                 yield f"{key}: no method is named {name!r}. Choose from {some(methods)}."
+
+    def analysis_for(self, design: Design) -> AnalysisSettings:
+        """Return ``analysis``, less a baseline that would hide the pairs that a follow-up is there to ask."""
+        earlier = design.earlier
+        if (
+            earlier
+            and earlier.pairs
+            and (design.procedure.ours or len(earlier.methods) == len(design.methods))
+        ):
+            return self.analysis.model_copy(update={"baseline": None})
+        return self.analysis
 
     def hits_per_block(self, design: Design) -> int:
         """Return ``workers``, or the task's default for the study's design."""

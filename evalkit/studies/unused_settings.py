@@ -50,9 +50,9 @@ def _by_task(study: Study) -> Iterator[Unused]:
 
 
 def _by_round(study: Study) -> Iterator[Unused]:
+    yield ("analysis.ours",), "all pairs would still be asked, unless `ours` stands beside `task`"
     if not study.extends:
         yield ("depth",), "it serves only a follow-up of a pooled study"
-        yield ("analysis.ours",), "all pairs would still be asked, unless `ours` stands beside `task`"
         if study.ours:
             yield ("analysis.baseline",), "`ours` is set against every other method"
     if study.extends:

@@ -6,20 +6,25 @@ from evalkit_analysis.base.errors import some
 from evalkit_analysis.settings import Question
 from evalkit_hits.design import Design, Trial
 
-INSTRUCTIONS = (
-    "Each pair stays in place while you answer the questions about it, one after another. Take each question "
-    "on its own: the better side on one may be the worse on the next."
-)
+
+def instructions(questions: Sequence[Question]) -> str:
+    """Word the default instructions. The task's own speak of its own question."""
+    if len(questions) == 1:
+        return "Answer this question about each pair. If it is close, go with your first impression."
+    return (
+        "Each pair stays in place while you answer the questions about it, one after another. Take each "
+        "question on its own: the better side on one may be the worse on the next."
+    )
 
 
 def in_order(design: Design) -> tuple[Question, ...]:
     """List a design's named questions. Those that hide most come first, as nothing can be unseen."""
-    parts = _parts(design)
-    questions = (
-        Question(criterion, asked.ask, tuple(part for part in parts if part not in shown))
-        for criterion, asked in design.procedure.questions.items()
-        for shown in [parts if asked.show is None else asked.show]
-    )
+    questions = []
+    for criterion, asked in design.procedure.questions.items():
+        hidden = (
+            () if asked.show is None else tuple(part for part in _parts(design) if part not in asked.show)
+        )
+        questions.append(Question(criterion, asked.ask, hidden))
     return tuple(sorted(questions, key=lambda question: -len(question.hidden)))
 
 
@@ -34,6 +39,19 @@ def problems(design: Design) -> Iterator[str]:
     for criterion, asked in design.procedure.questions.items():
         if lacking := sorted(set(asked.show or ()).difference(_parts(design))):
             yield f"questions.{criterion}.show: no query has a {some(lacking)}. Add some, or take this out."
+
+
+def notes(questions: Sequence[Question]) -> Iterator[str]:
+    """Say what each question hides, and whether workers have seen that all the same."""
+    for at, question in enumerate(questions):
+        for part in question.hidden:
+            seen = [earlier.criterion for earlier in questions[:at] if part not in earlier.hidden]
+            but = (
+                f", but workers have just seen it for {some(seen)}"
+                if seen
+                else ", and comes before any that shows it"
+            )
+            yield f"The question {question.criterion} hides the {part}{but}."
 
 
 def asking(questions: Sequence[Question], trials: Iterable[Trial]) -> Iterator[Trial]:

@@ -48,9 +48,10 @@ PAPER = r"""
 \usepackage{booktabs,graphicx}
 \begin{document}
 \section{User study}
-See Figure~\ref{wins}, and Tables~\ref{tab:ablation-by-criterion} and~\ref{tab:ablation-by-category}.
+See Figure~\ref{fig:ablation-wins},
+and Tables~\ref{tab:ablation-by-criterion} and~\ref{tab:ablation-by-category}.
 \input{text/methods}
-\begin{figure}\includegraphics[width=\linewidth]{figures/wins}\caption{Wins.}\label{wins}\end{figure}
+\input{figures/wins.tex}
 \input{tables/by-criterion}
 \input{tables/by-category}
 \begin{figure}\includegraphics[width=\linewidth]{figures/metrics}\caption{Metrics.}\end{figure}

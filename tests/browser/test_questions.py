@@ -40,6 +40,7 @@ def test_the_pictures_and_the_zoom_stay_while_the_questions_change(site, page, s
         assert (layout(page), shown(page)) == (zoomed, pair)
         page.keyboard.press("r")
         assert (page.is_visible("#target img"), page.is_visible("#text")) == (reference, prompt)
+        assert page.is_visible("#left img") != reference
         page.keyboard.press("Escape")
         colours.add(page.eval_on_selector("#asked", "band => getComputedStyle(band).backgroundColor"))
         page.keyboard.press("ArrowLeft")

@@ -146,7 +146,7 @@ def test_what_is_said_of_ours_agrees_with_the_tables(seed):
         rows = on_these_queries(rows) if "queries alone" in said.claim else rows
         beaten, lost = (set(rows["baseline"][rows["verdict"] == each]) for each in ("better", "worse"))
         wins, losses = (
-            "".join(re.findall(f"{verb} to (.*?)(?:;|, unless|$)", said.claim))
+            "".join(re.findall(f"{verb} to (.*?)(?:;|\\. Its|$)", said.claim))
             for verb in ("preferred", "loses")
         )
         assert set(re.findall(r"m\d", losses)) == lost

@@ -71,3 +71,10 @@ def test_entries_of_one_name_become_one_person(folder):
     assert pd.read_csv(STORED / "bundle" / "votes.csv")["worker"].nunique() == 2
     assert evalkit.analyze("s", file=folder).workers == 1
     assert evalkit.forget("ann lee", file=folder) == 2
+
+
+@pytest.mark.parametrize("line", ["ours: new", "questions: {sharp: Sharper?}"])
+def test_a_setting_that_came_later_cannot_be_added_to_its_design(folder, line):
+    with (folder / "experiments.yaml").open("a") as file:
+        file.write(f"    {line}\n")
+    assert f"{line.partition(':')[0]} was " in evalkit.check("s", file=folder)[0].problems[0]

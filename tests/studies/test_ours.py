@@ -6,9 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy.stats import norm
 
 import evalkit
 from evalkit_analysis.base.errors import EvalkitError
+from evalkit_analysis.evidence import Evidence, RoundFacts, StudyFacts
+from evalkit_analysis.results import evaluate
+from evalkit_analysis.results.common import write_report
+from evalkit_analysis.settings import AnalysisSettings
 from tests.support.planted_site import run_on_the_site, write_greys
 
 QUERIES = ["".join(letters) for letters in product("abcdefgh", repeat=2)]
@@ -79,16 +84,22 @@ def test_an_ablation_is_set_against_ours_alone_and_changes_no_verdict(tmp_path):
     assert met(found.evidence.votes.query("round == 2")) == {"ablated-mine"}
     assert found.summary.answer.claim == "mine is preferred to all 3 baselines."
     pd.testing.assert_frame_equal(found.preference[:2], first.preference)
+    parts = found.preference["p_one_look"] / found.preference["p"]
+    assert (
+        f"got {parts.min():.2g} to {parts.max():.2g}"
+        in (found.report.parent / "text/methods.tex").read_text()
+    )
 
 
 def test_a_follow_up_asks_the_pairs_that_never_met(tmp_path):
     run(greys(tmp_path, {"mine": 20, "old": 2, "rival": 10}, ours="mine"))
     assert "extends: s" in " ".join(evalkit.quote_launch("s", file=tmp_path, workers=500).sentences)
-    edit(tmp_path, "rest", extends="s", rankings="r.csv")
+    edit(tmp_path, "rest", extends="s")
+    assert "not met yet: old against rival" in " ".join(evalkit.quote_launch("rest", file=tmp_path).sentences)
     found = run(tmp_path, name="rest")
     assert met(found.evidence.votes.query("round == 2")) == {"old-rival"}
     assert verdicts(found) == {"old-mine": "worse", "rival-mine": "worse", "rival-old": "better"}
-    edit(tmp_path, "again", extends="rest", rankings="r.csv")
+    edit(tmp_path, "again", extends="rest")
     with pytest.raises(EvalkitError, match="nothing to ask"):
         evalkit.launch("again", file=tmp_path)
 
@@ -97,7 +108,7 @@ def test_a_follow_up_adds_to_the_votes_on_an_undecided_pair_and_pays_for_the_sec
     greys(tmp_path, {"mine": 12, "old": 0, "rival": 11}, ours="mine", workers=10, stop_early=False)
     first = run(tmp_path, sharpness=0.3).preference.set_index("baseline")
     assert first["verdict"].to_dict() == {"old": "better", "rival": "not significant"}
-    edit(tmp_path, "more", extends="s", rankings="r.csv", workers=30)
+    edit(tmp_path, "more", extends="s", workers=30)
     rows = run(tmp_path, sharpness=0.3, name="more").preference.set_index("baseline")
     assert rows["votes"].to_dict() == {"old": 250, "rival": 250 + 1500} and rows["verdict"].eq("better").all()
     assert rows["p"]["old"] == first["p"]["old"]
@@ -111,18 +122,76 @@ def test_a_study_that_stopped_on_its_baseline_is_carried_on_by_launch(tmp_path, 
         greys(tmp_path, {"a": 0, "b": 20, "c": 21}, analysis={"baseline": "a"}, workers=60), sharpness=0.6
     )
     assert evalkit.launch("s", file=tmp_path) is None
-    assert "raise `workers` above 60" in evalkit.quote_launch("s", file=tmp_path).sentences[0]
+    assert "raise `workers` to 61 or more" in evalkit.quote_launch("s", file=tmp_path).sentences[0]
     workers = 70 if how == "more workers" else 60
     if how == "no baseline":
         edit(tmp_path, analysis={})
     quote = evalkit.quote_launch("s", file=tmp_path, workers=workers)
     assert quote.places == workers - first.workers and "b against c" in quote.sentences[-1]
-    run(tmp_path, sharpness=0.6, workers=workers)
-    edit(tmp_path, analysis={})
-    found = evalkit.analyze("s", file=tmp_path)
+    found = run(tmp_path, sharpness=0.6, workers=workers)
     assert verdicts(found) == {"b-a": "better", "c-a": "better", "c-b": "better"}
     assert first.workers < found.workers < workers
     assert evalkit.launch("s", file=tmp_path, workers=200) is None
+
+
+@pytest.mark.parametrize("task", ["compare", "search"])
+def test_a_follow_up_reports_the_pairs_that_it_asks_whatever_baseline_it_inherits(tmp_path, task):
+    greys(
+        tmp_path, {"a": 0, "b": 20, "c": 21}, task=task, list_length=1, analysis={"baseline": "a"}, workers=6
+    )
+    run(tmp_path, sharpness=0.2)
+    edit(tmp_path, "more", extends="s")
+    found = run(tmp_path, sharpness=0.8, name="more")
+    assert "b-c" in met(found.evidence.votes.query("round == 2")) and verdicts(found)["c-b"] == "better"
+    assert not any("changed since launch" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(("later_wins", "verdict"), [(32, "better"), (10, "not significant")])
+def test_a_verdict_outlasts_a_follow_up_only_if_the_new_votes_bear_it_out(later_wins, verdict):
+    winners = ["left"] * 230 + ["right"] * 170 + ["left"] * later_wins + ["right"] * (50 - later_wins)
+    votes = pd.DataFrame(
+        {"query": "q", "left": "b", "right": "a", "winner": winners, "round": [1] * 400 + [2] * 50}
+    )
+    rounds = tuple(
+        RoundFacts(name, methods, (), False, 1) for name, methods in (("s", ("a", "b")), ("t", ()))
+    )
+    study = StudyFacts("t", "compare", planned_hits=1, rounds=rounds)
+    evidence = Evidence(votes.assign(hit=votes["round"].astype("str")), study=study, compares="methods")
+    (row,) = evaluate(evidence, AnalysisSettings()).preference.to_dict("records")
+    assert row["verdict"] == verdict and (row["low"] > 0.5) == (row["p"] < 0.05)
+    if verdict == "better":  # as at the end of round 1, by the normal test of 230 in 400
+        assert row["p"] == pytest.approx(2 * norm.sf(3) / 0.75, rel=0.02)
+
+
+def test_captions_count_only_the_votes_of_ours_and_name_what_needed_none(tmp_path):
+    pairs = (
+        [("a", "b", "left", False)] * 30 + [("b", "c", "left", False)] * 50 + [("a", "c", "left", True)] * 7
+    )
+    votes = pd.DataFrame(pairs, columns=["left", "right", "winner", "automatic"]).assign(query="q")
+    write_report(evaluate(Evidence(votes, compares="methods"), AnalysisSettings(ours="a")), tmp_path)
+    for name in "tables/by-criterion.tex", "figures/wins.tex":
+        text = (tmp_path / name).read_text()
+        assert "From 30 votes on 1 query, and 7 comparisons lost" in text and "is preferred" not in text
+
+
+def test_names_are_checked_after_launch_and_may_be_of_a_method_without_votes(tmp_path):
+    levels = dict(zip("abcde", range(5), strict=True))
+    found = run(
+        greys(tmp_path, levels, pairs=1, workers=1, analysis={"names": {m: m.upper() for m in levels}})
+    )
+    assert len(found.summary.methods) == 2
+    edit(tmp_path, analysis={"names": {"f": "F"}})
+    assert "no method is named 'f'" in evalkit.check(file=tmp_path)[0].problems[0]
+
+
+def test_a_bundle_takes_rankings_of_its_methods_for_metrics(tmp_path):
+    run(greys(tmp_path, {"a": 0, "b": 20}, workers=6))
+    rankings = pd.DataFrame(
+        [(q, "psnr", m, s) for q in QUERIES for m, s in ("a1", "b2")],
+        columns=["query", "method", "item", "score"],
+    )
+    found = evalkit.analyze(bundle=evalkit.export("s", file=tmp_path), rankings=rankings)
+    assert found.metrics[["metric", "score"]].to_numpy().tolist() == [["psnr", 1.0]]
 
 
 def test_a_study_whose_verdict_new_groups_undo_is_carried_on(tmp_path):

@@ -63,6 +63,21 @@ def test_questions_that_hide_most_come_first_and_no_check_shows_the_reference(tm
         assert not np.array_equal(np.sort(pixels(*screen["left"]), axis=None), reference)
 
 
+def test_check_says_when_a_hidden_part_has_just_been_seen(tmp_path):
+    questions = {"kept": {"ask": "Kept?", "show": "reference"}, "fit": {"ask": "Fits?", "show": "prompt"}}
+    notes = evalkit.check(file=write(tmp_path, questions=questions))[0].notes
+    assert "The question fit hides the reference, but workers have just seen it for kept." in notes
+
+
+def test_a_hit_that_hides_the_reference_meets_each_query_once(tmp_path):
+    for at in range(20):
+        save(noise(7, at, size=(64, 64)), tmp_path / f"results/c/photo{chr(97 + at)}.png")
+    evalkit.launch("s", file=write(tmp_path, quality=False))
+    state = join(evalkit.create_app(tmp_path).test_client(), "/s/s?worker=w")
+    met = Counter(screen["text"] for screen in state["screens"])
+    assert state["total"] == 60 and len(met) >= 18
+
+
 def test_votes_and_time_count_every_question(tmp_path):
     (one,) = evalkit.check(file=write(tmp_path, questions={}, seconds_per_pair=60, quality=False))
     (three,) = evalkit.check(file=write(tmp_path, seconds_per_pair=60, quality=False))

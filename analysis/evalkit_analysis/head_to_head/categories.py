@@ -78,7 +78,7 @@ def categories_table(
             if (columns := _measure_pairs(own, inside, compared, size))
         ]
         if parts:
-            rounds.append(_with_differences(with_verdicts(parts, size)))
+            rounds.append(_with_differences(with_verdicts(parts)))
     return as_table(rounds, **_DIFFERENCE)
 
 

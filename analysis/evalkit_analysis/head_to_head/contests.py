@@ -75,12 +75,16 @@ class Contests:
         return first
 
     @property
+    def in_first_round(self) -> Mask:
+        """Mark the votes from the round in which their pair first met."""
+        return np.asarray(self.votes["round"].to_numpy() == self.first_round[self.pair])
+
+    @property
     def growth(self) -> Floats:
         """Each pair's comparisons as a multiple of those in its first round: 1, unless it was carried on."""
         if "round" not in self.votes:
             return np.ones(len(self.pairs.first))
-        at_first = self.count(self.votes["round"].to_numpy() == self.first_round[self.pair])
-        return np.asarray(np.bincount(self.pair) / at_first)
+        return np.asarray(np.bincount(self.pair) / self.count(self.in_first_round))
 
     def count(self, votes: Mask) -> Indices:
         """Count the marked votes of each pair."""

@@ -22,9 +22,7 @@ from evalkit_analysis.head_to_head.leaderboard import rank_methods
 from evalkit_analysis.head_to_head.metrics import MetricTests
 from evalkit_analysis.head_to_head.preference import ours_of, preference_table
 from evalkit_analysis.names import check_names
-from evalkit_analysis.rounds import one_round
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 from evalkit_analysis.statistics.verdicts import NO_VOTES
 
 _LIST = ["query", "method"]
@@ -39,14 +37,15 @@ class HeadToHeadFindings(Findings):
         self.contests = contests = contests_of(evidence)
         if contests.methods.empty:
             raise EvalkitError("No vote sets two different methods side by side. Check left and right.")
-        check_names(settings.names, contests.methods)
+        if settings.names:  # a method of a study may have no votes yet
+            ranked = () if evidence.rankings is None else evidence.rankings["method"].unique()
+            check_names(settings.names, sorted({*contests.methods, *ranked}))
         self.ours = ours_of(evidence, settings)
         progress("Ranking the methods", 0, 1)
         self.preference = preference_table(evidence, contests, settings)
-        rounds = [one_round(evidence, number) for number in range(1, max(len(evidence.rounds), 1) + 1)]
-        alpha_spent = min(head_to_head_alpha_spent(each.relative_size) for each in rounds)
+        alpha_spent = min(self.pairs["alpha_spent"], default=1.0)
         self.board = rank_methods(
-            contests, settings.scale, one_crowd=len(rounds) == 1, alpha_spent=alpha_spent
+            contests, settings.scale, one_crowd=len(evidence.rounds) < 2, alpha_spent=alpha_spent
         )
         progress("Ranking the methods", 1, 1)
         self.metrics = self.metric_pairs = pd.DataFrame()

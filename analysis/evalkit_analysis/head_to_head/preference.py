@@ -40,7 +40,7 @@ COLUMNS = {
     "automatic": int,
     "forfeits": int,
     **dict.fromkeys(("identical", "people_share"), float),
-    **dict.fromkeys(("p_one_look", "largest_lead"), float),
+    **dict.fromkeys(("p_one_look", "alpha_spent", "largest_lead"), float),
     **dict.fromkeys(("more_queries", "more_votes"), int),
     **dict.fromkeys(("these_low", "these_high", "these_p_adjusted"), float),
     "these_verdict": str,
@@ -49,6 +49,7 @@ COLUMNS = {
 _OF_GROUPS = {"groups": int, "more_groups": int}
 _OF_SIDES = {"on_left": float, "confounded": bool}
 
+_TINY = 1e-300
 _NEVER_MET = "These two methods were never shown side by side."
 _MET_ONCE = "These two methods met in one {}, which says nothing about others."
 _ONE_QUERY = "There is one query: p holds for it alone, and the paper's test is undefined."
@@ -114,7 +115,7 @@ def preference_test(contests: Contests, compared: Compared, size: float | None) 
         labelled(measure_pairs(own, PairRows(own, compared), size), criterion=criterion)
         for criterion, own in contests.by_criterion.items()
     ]
-    return with_verdicts(parts, size)
+    return with_verdicts(parts)
 
 
 class PairRows:
@@ -160,9 +161,7 @@ def measure_pairs(contests: Contests, rows: PairRows, size: float | None) -> Col
             else rows.take(count_distinct(contests.pair, codes, len(pairs.first)))
         )
 
-    # A pair that a later round carried on is as far beyond its own round's size as its votes have grown.
-    growths, which = np.unique(contests.growth, return_inverse=True)
-    alpha_spent = np.array([head_to_head_alpha_spent(size and size * each) for each in growths])[which]
+    alpha_spent = np.ones(len(pairs.first)) if size is None else _alpha_spent(contests, size)
     these, like_them = proportions(
         contests.pair, contests.won, contests.factors, size=len(pairs.first), alpha_spent=alpha_spent
     )
@@ -180,6 +179,7 @@ def measure_pairs(contests: Contests, rows: PairRows, size: float | None) -> Col
         "method": rows.names[0],
         "baseline": rows.names[1],
         "met": rows.met,
+        "size": rows.take((size or 0) * contests.growth),  # 0 with no plan
         "alpha_spent": np.where(rows.met, rows.take(alpha_spent), 1),
         "queries": queries,
         **groups,
@@ -198,6 +198,25 @@ def measure_pairs(contests: Contests, rows: PairRows, size: float | None) -> Col
             "",
         ),
     }
+
+
+def _alpha_spent(contests: Contests, size: float) -> Floats:
+    """Return each pair's part of the level. One that was carried on is past its round's size by its growth.
+
+    A few more votes must not undo a verdict that they bear out. So a pair that had passed at the end of its
+    first round may keep that look's part, for the larger of its p-values then and now.
+    """
+    growths, which = np.unique(contests.growth, return_inverse=True)
+    by_growth = np.array([head_to_head_alpha_spent(size * each) for each in growths])[which]
+    if growths.max() == 1:
+        return by_growth
+    at_first, of_round = contests.among(contests.in_first_round), head_to_head_alpha_spent(size)
+    then, now = (
+        proportions(each.pair, each.won, each.factors, size=len(which))[1] for each in (at_first, contests)
+    )
+    stands = (then.p <= LEVEL * of_round) & ((then.share > 0.5) == (now.share > 0.5))
+    kept = of_round * np.minimum(now.p / np.maximum(then.p, _TINY), 1)
+    return np.asarray(np.maximum(by_growth, kept * stands))
 
 
 def _who_decided(contests: Contests, rows: PairRows) -> Columns:
@@ -230,7 +249,7 @@ def labelled(columns: Columns, **labels: str) -> Columns:
     return {name: np.full(count, label, object) for name, label in labels.items() if label} | columns
 
 
-def with_verdicts(parts: Sequence[Columns], size: float | None) -> Columns:
+def with_verdicts(parts: Sequence[Columns]) -> Columns:
     """Join measured pairs into one family of tests, and forecast what would settle the undecided ones."""
     found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     withheld, alpha_spent = np.where(found["met"], "", NO_VOTES), found["alpha_spent"]
@@ -243,7 +262,10 @@ def with_verdicts(parts: Sequence[Columns], size: float | None) -> Columns:
     # A pair that joins the decided ones needs this level to pass Benjamini and Hochberg's correction.
     level = LEVEL * min((np.isin(found["verdict"], COMPARED).sum() + 1) / max(found["met"].sum(), 1), 1)
     undecided = (found["verdict"] == NOT_SIGNIFICANT) & (found["votes"] > 0)
-    more = np.where(undecided, growth_to_settle(found["p_one_look"], level, size) - 1, 0)
+    more = np.zeros(len(undecided))
+    for size in np.unique(found["size"][undecided]):
+        rows = undecided & (found["size"] == size)
+        more[rows] = growth_to_settle(found["p_one_look"][rows], level, size or None) - 1
     return found | {
         "largest_lead": np.maximum(found["high"] - 0.5, 0.5 - found["low"]),
         "more_groups": np.ceil(more * found["sampled"]),

@@ -1,4 +1,4 @@
-"""Tables as LaTeX floats, for a paper of one column or two. They need booktabs and graphicx."""
+"""Tables and figures as LaTeX floats, for a paper of one column or two. They need booktabs and graphicx."""
 
 import re
 import unicodedata
@@ -69,6 +69,21 @@ def latex(table: ReportTable, label: str, *, simulated: bool = False) -> str:
             caption = rf"\caption{{{escape(f'{table.caption} {table.legend} {stamp}')}}}\label{{{label}}}"
         lines += _float(table, caption, rows[start : start + _PAGE_ROWS])
     return "\n".join([*lines, ""])
+
+
+def figure_float(file: str, caption: str, label: str, *, simulated: bool) -> str:
+    """Render a float for a figure's ``file``, which LaTeX finds beside the float's own."""
+    beside = r"\CurrentFilePath\ifx\CurrentFilePath\empty\else/\fi "
+    return "\n".join(
+        [
+            r"% Needs \usepackage{graphicx}",
+            r"\begin{figure}",
+            rf"\includegraphics[width=\linewidth]{{{beside}{file}}}",
+            rf"\caption{{{escape(caption + ' Simulated votes.' * simulated)}}}\label{{{label}}}",
+            r"\end{figure}",
+            "",
+        ]
+    )
 
 
 def _float(table: ReportTable, caption: str, rows: Sequence[Sequence[Cell]]) -> list[str]:

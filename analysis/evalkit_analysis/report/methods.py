@@ -128,10 +128,16 @@ def correction(family: str) -> str:
     )
 
 
-def guarded(what: str, alpha_spent: float) -> str:
-    """Say how repeated looks were allowed for. ``what`` names the intervals that were widened."""
+def guarded(what: str, alpha_spent: float, most: float | None = None) -> str:
+    """Say how repeated looks were allowed for. ``what`` names the intervals that were widened.
+
+    Where pairs of methods got different parts of the level, those run from ``alpha_spent`` to ``most``.
+    """
+    part = f"{alpha_spent:.2g} of the level"
+    if most not in (None, alpha_spent):
+        part = f"{alpha_spent:.2g} to {most:.2g} of the level, by each pair's judgments against its plan"
     return (
-        f"To allow for repeated looks at the growing study, this look got {alpha_spent:.2g} of the level: "
+        f"To allow for repeated looks at the growing study, this look got {part}: "
         f"p-values were divided by that, and {what} widened to match."
     )
 

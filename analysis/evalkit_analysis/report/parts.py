@@ -17,12 +17,16 @@ _Part = TypeVar("_Part")
 
 @dataclass(frozen=True, eq=False)
 class ReportFigure:
-    """A figure yet to be drawn. A ``wide`` one spans a paper's two columns."""
+    """A figure yet to be drawn. A ``wide`` one spans a paper's two columns.
+
+    A ``printed`` one needs its caption in a paper too, and so gets a LaTeX float.
+    """
 
     name: str
     caption: str
     draw: Drawing
     wide: bool = False
+    printed: bool = False
 
 
 @dataclass(frozen=True, eq=False)

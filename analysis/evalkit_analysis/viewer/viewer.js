@@ -19,6 +19,7 @@ export class Viewer {
     this.panes = panes;
     this.takesKey = takesKey;
     this.frame = null;
+    this.hidesTarget = false;
     this.listen();
   }
 
@@ -65,7 +66,7 @@ export class Viewer {
 
   // `view` is "all", or the one place to show alone.
   show(view) {
-    if (view === "target" && !this.panes[0].firstChild) return;
+    if (view === "target" && (this.hidesTarget || !this.panes[0].firstChild)) return;
     this.view = view;
     if (this.sides.includes(view)) this.side = view;
     if (view !== "all") this.used.flipped = true;

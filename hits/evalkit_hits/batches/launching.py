@@ -27,8 +27,8 @@ def launch(store: Store, study: Launched, quoted: Quote, *, workers: int) -> Bat
         batch = next((each for each in batches.list_batches(store, study.id) if each.state == "draft"), None)
         if batch and (batch.terms, batch.places) != (quoted.terms, quoted.places):
             raise EvalkitError(f"Another launch of {study.name} was interrupted just now. Launch it again.")
-        if quoted.carry_on:
-            stop_decided(store, study, new_rule=quoted.carry_on)
+        if quoted.new_rule:
+            stop_decided(store, study, new_rule=quoted.new_rule)
         batch = batch or batches.open_batch(
             store,
             study,

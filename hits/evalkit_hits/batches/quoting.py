@@ -1,6 +1,5 @@
 """Say what a launch would open and cost, or why it is refused."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -34,7 +33,7 @@ class Quote:
     places: int = 0
     cost_per_place: Decimal = Decimal(0)
     confirmation: str = ""
-    carry_on: Rule | None = field(default=None, repr=False)
+    new_rule: Rule | None = field(default=None, repr=False)
     """For a study that has stopped, the rule by which it would stop again."""
 
     @property
@@ -72,14 +71,12 @@ def quote(
         priced = Quote((note,), draft.terms, draft.places, draft.cost_per_place)
     else:
         places = batches.shortfall(store, study, workers=workers) if study else workers * len(task.blocks)
-        stopped = (
-            _after_a_stop(store, study, terms, workers, rule())
-            if study and is_settled(store, study.id)
-            else None
-        )
-        if stopped and not stopped.places:
-            return stopped
-        places = stopped.places if stopped else places
+        said, new_rule = tuple(task.about_the_pairs()), None
+        if study and is_settled(store, study.id):
+            places = batches.shortfall_at(store, study, hits=workers)
+            said, new_rule = _after_a_stop(store, study, rule(), workers=workers, places=places)
+            if new_rule is None:
+                return Quote(said, terms)
         if not places:
             return Quote(_nothing_to_add(name, every, f"{workers:,} {task.workers_unit}"), terms)
         faults = [*recruiter_for(terms.recruit).faults(terms, task.minutes(terms))]
@@ -87,10 +84,7 @@ def quote(
         if faults:
             raise EvalkitError("\n  ".join([f"{name} cannot launch until this is put right:", *faults]))
         priced = _price(every, terms, places)
-        if stopped:
-            priced = replace(
-                priced, sentences=stopped.sentences + priced.sentences, carry_on=stopped.carry_on
-            )
+        priced = replace(priced, sentences=(*said, *priced.sentences), new_rule=new_rule)
 
     described = _describe(name, priced, task.minutes(priced.terms), terms.recruit.budget, committed(every))
     priced = replace(priced, sentences=(*described, *priced.sentences))
@@ -107,28 +101,39 @@ def _batches_so_far(store: Store, study: Launched | None) -> list[Batch]:
     return batches.list_batches(store, study.id)
 
 
-def _after_a_stop(store: Store, study: Launched, terms: Terms, workers: int, rule: Rule) -> Quote:
-    """Carry on the pairs that are undecided now. A baseline's rule gives way only to a larger study."""
-    name, dealt = study.name, len(dealt_hits(store, study.id))
-    pairs = undecided(store, study, rule)
+def _after_a_stop(
+    store: Store, study: Launched, rule: Rule, *, workers: int, places: int
+) -> tuple[tuple[str, ...], Rule | None]:
+    """Say what is undecided now and return the rule for carrying on, or else say why there is none.
+
+    A baseline's rule gives way only to a larger study, so that launching twice adds nothing.
+    """
+    name, least, pairs = study.name, len(dealt_hits(store, study.id)), undecided(store, study, rule)
+    other_way = ""
     if not pairs and rule["baseline"]:
-        baseline, rule = rule["baseline"], Rule(baseline=None, groups=rule["groups"])
-        if (pairs := undecided(store, study, rule)) and workers <= dealt:
-            said = (
-                f"Nothing to add: {name} has a verdict on every pair with {baseline}. To carry on its other "
-                f"pairs, remove analysis.baseline or raise `workers` above {dealt:,}, and launch again."
-            )
-            return Quote((said,), terms)
+        rule, least, other_way = (
+            Rule(baseline=None, groups=rule["groups"]),
+            least + 1,
+            " or remove analysis.baseline,",
+        )
+        pairs = undecided(store, study, rule)
     if not pairs:
         said = f"Nothing to add: {name} has told its methods apart. Run: evalkit analyze {name}"
-        never_met = len(study.design.pairs) < math.comb(len(study.design.methods), 2)
-        more = f"For the pairs that it did not ask, add a study with `extends: {name}`."
-        return Quote((said, more) if never_met else (said,), terms)
-    said = (
-        "This carries on what is undecided: "
-        f"{some(sorted(' against '.join(sorted(pair)) for pair in pairs))}."
-    )
-    return Quote((said,), terms, batches.shortfall_at(store, study, hits=max(workers, dealt)), carry_on=rule)
+        more = f"To have the other methods meet each other, add a study with `extends: {name}`."
+        return (
+            (said, more) if study.design.procedure.ours and len(study.design.methods) > 2 else (said,)
+        ), None
+    still_open = some(sorted(" against ".join(sorted(pair)) for pair in pairs))
+    if workers < least or not places:
+        first = (
+            f"raise `workers` to {least:,} or more,{other_way}"
+            if workers < least
+            else f"run `evalkit close {name}`"
+        )
+        return (
+            f"Nothing to add: {name} has stopped. To carry on {still_open}, {first} and launch again.",
+        ), None
+    return (f"This carries on what is undecided: {still_open}.",), rule
 
 
 def _nothing_to_add(name: str, every: Sequence[Batch], size: str) -> tuple[str, ...]:

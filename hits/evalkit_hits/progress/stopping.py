@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, cast
 
 from evalkit_analysis.settings import AnalysisSettings
-from evalkit_hits.design import Design
 from evalkit_hits.records import Launched
 from evalkit_hits.store import looks
 from evalkit_hits.store.batches import list_batches
@@ -49,20 +48,19 @@ def undecided(store: Store, study: Launched, rule: Rule) -> set[frozenset[str]]:
     return _awaited(cast("HeadToHead", study.task), rule) - _decided(store, study, rule)
 
 
+def outgrown_baseline(store: Store, study: Launched) -> str | None:
+    """Name the baseline at launch, if the study has since been carried on to its other pairs."""
+    rule = looks.last_look(store, study.id).get("rule")
+    return _rule_at_launch(store, study)["baseline"] if rule and rule["baseline"] is None else None
+
+
 def _rule_at_launch(store: Store, study: Launched) -> Rule:
     settings = AnalysisSettings.model_validate(document(store, study.id, "analysis") or {})
     return Rule(baseline=settings.baseline, groups=None)
 
 
 def _awaited(task: "HeadToHead", rule: Rule) -> set[frozenset[str]]:
-    baseline = _baseline(task.design, rule)
-    return {pair for pair in task.contested if baseline is None or baseline in pair}
-
-
-def _baseline(design: Design, rule: Rule) -> str | None:
-    """A follow-up may inherit a baseline that `ours` overrules, or whose pairs it does not ask."""
-    is_asked = any(rule["baseline"] in pair for pair in design.pairs)
-    return rule["baseline"] if is_asked and not design.procedure.ours else None
+    return {pair for pair in task.contested if rule["baseline"] is None or rule["baseline"] in pair}
 
 
 def _decided(store: Store, study: Launched, rule: Rule) -> set[frozenset[str]]:
@@ -79,4 +77,4 @@ def _decided(store: Store, study: Launched, rule: Rule) -> set[frozenset[str]]:
         queries = queries.assign(group=rule["groups"])
     hashes = document(store, study.id, "images") or {}
     facts = StudyFacts(study.name, design.procedure.task, planned_hits=planned, image_hashes=hashes)
-    return decided_pairs(Evidence(votes, queries=queries, study=facts), _baseline(design, rule))
+    return decided_pairs(Evidence(votes, queries=queries, study=facts), rule["baseline"])

@@ -74,7 +74,11 @@ class Task(ABC):
         only = Question("", design.procedure.question or self.default_question)
         self.questions = questions.in_order(design) if design.procedure.questions else (only,)
         self.question = " ".join(each.ask for each in self.questions)
-        usual = questions.INSTRUCTIONS if design.procedure.questions else self.default_instructions
+        usual = (
+            questions.instructions(self.questions)
+            if design.procedure.questions
+            else self.default_instructions
+        )
         self.instructions = design.procedure.instructions or usual
         if design.version > 1 and design.procedure.quality and design.procedure.quality.copies:
             self.instructions += CHECK_INSTRUCTIONS
@@ -96,6 +100,10 @@ class Task(ABC):
     @abstractmethod
     def notes(self) -> Iterator[str]:
         """Say what else the researcher should know before launch."""
+
+    def about_the_pairs(self) -> Iterator[str]:
+        """Say which methods meet, where not all do."""
+        yield from ()
 
     @property
     @abstractmethod

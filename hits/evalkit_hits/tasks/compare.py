@@ -84,7 +84,8 @@ class Compare(HeadToHead):
 
     def _hits_for(self, votes: int) -> int:
         """Count full HITs. Where one query keeps them short, more of them would mostly ask that one again."""
-        full = min(self.procedure.pairs, sum(self.matchups.differing.values()))
+        filled = self.once_each if self.design.fit_to_queries else sum(self.matchups.differing.values())
+        full = min(self.procedure.pairs, filled)
         return math.ceil(votes / max(self.pairs_in("") if self.design.legacy else full, 1))
 
     def notes(self) -> Iterator[str]:

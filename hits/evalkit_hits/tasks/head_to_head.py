@@ -112,11 +112,8 @@ class HeadToHead(Task):
     def notes(self) -> Iterator[str]:
         if not (self.design.pairs and self.contested):
             return
-        yield from self._about_the_pairs()
-        for question in self.questions:
-            if question.hidden:
-                hidden = " and the ".join(question.hidden)
-                yield f"{question.criterion} hides the {hidden}, so it comes before questions that show more."
+        yield from self.about_the_pairs()
+        yield from questions.notes(self.questions)
         alike = [query.name for query in self.design.queries if len(set(query.lists.values())) == 1]
         if alike:
             yield f"The methods give the same results, which is a tie and costs no vote: {some(alike)}."
@@ -129,7 +126,7 @@ class HeadToHead(Task):
                 "is asked the same thing twice. More queries would fill it."
             )
 
-    def _about_the_pairs(self) -> Iterator[str]:
+    def about_the_pairs(self) -> Iterator[str]:
         def named(pairs: Iterable[tuple[str, str]]) -> str:
             return some(" against ".join(pair) for pair in pairs)
 
@@ -152,9 +149,15 @@ class HeadToHead(Task):
 
     @cached_property
     def most_pairs(self) -> int:
-        """How long a HIT the queries can fill. By default, each serves once for each pair of methods."""
-        once_each = sum(self.matchups.differing.values()) if self.design.fit_to_queries else math.inf
-        return int(min(self.matchups.capacity(set(self.matchups.pairs)), once_each))
+        """How long a HIT the queries can fill."""
+        usual = self.once_each if self.design.fit_to_queries else math.inf
+        return int(min(self.matchups.capacity(set(self.matchups.pairs)), usual))
+
+    @property
+    def once_each(self) -> int:
+        """The pairs that ask each query once for each pair of methods, or once in all if a part is hidden."""
+        differing = self.matchups.differing.values()
+        return max(differing, default=0) if self.questions[0].hidden else sum(differing)
 
     @property
     def _size(self) -> int:

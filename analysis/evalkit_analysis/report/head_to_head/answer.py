@@ -116,7 +116,7 @@ def statement(claim: Claim, scope: str = "") -> Statement:
 def _of_ours(claim: Claim, lead: str) -> Statement:
     if claim.rows["forfeits"].any():
         lead += "with missing results as losses, "
-    said = lead + ours_clause(claim) + _doubt(claim)
+    said = lead + ours_clause(claim) + (f". Its verdicts hold{doubt}" if (doubt := _doubt(claim)) else "")
     hardest = [detail for detail in claim.details if detail.finding == "hardest"]
     figures = (
         _TOGETHER

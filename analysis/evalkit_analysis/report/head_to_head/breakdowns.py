@@ -55,10 +55,8 @@ def categories_section(
         return
     figures: list[ReportFigure] = []
     tables = []
-    if found.ours or len(featured.methods) == 2:
-        tables.append(
-            shares_table(found, _for_the_first(found.categories, featured), [*featured.methods[1:]])
-        )
+    if len(of_the_first := _for_the_first(found.categories, featured)):
+        tables.append(shares_table(found, of_the_first, found.in_order(featured.methods[1:])))
     for criterion in () if found.ours else found.criteria:
         if len(own := of_criterion(found.category_shares, criterion)):
             shares, suffix = _grid(own, "category", featured.methods), f"-{criterion}" if criterion else ""
@@ -119,8 +117,9 @@ def _figure(
 
 
 def _for_the_first(pairs: pd.DataFrame, featured: Featured) -> pd.DataFrame:
-    """Turn pairs that all have the first method, so that they are seen from its side."""
+    """Return the pairs of the first method, seen from its side."""
     first = featured.methods[0]
+    pairs = pairs[pairs["method"].eq(first) | pairs["baseline"].eq(first)]
     return pd.DataFrame(
         [row if row["method"] == first else turned(row, "share", 0.5) for row in pairs.to_dict("records")]
     )

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from evalkit_analysis.base.tables import of_criterion
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
 from evalkit_analysis.head_to_head.stopping import FEWEST_VOTERS
 from evalkit_analysis.report import methods
 from evalkit_analysis.report.head_to_head.metric_sentences import metrics_methods
-from evalkit_analysis.report.numbers import listed, span
+from evalkit_analysis.report.numbers import listed, share, span
 from evalkit_analysis.rounds import every_round
-from evalkit_analysis.statistics.looks import head_to_head_alpha_spent
 
 
 def methods_paragraph(found: HeadToHeadFindings) -> str:
@@ -28,12 +28,23 @@ def _design(found: HeadToHeadFindings) -> Iterator[str]:
     rounds = every_round(found.evidence)
     if found.ours:
         rivals = listed(found.in_order(found.preference["baseline"].unique()), most=20)
-        yield f"We tested {found.ours} against {rivals}."
+        own = int(found.pairs["votes"].sum())
+        yield (
+            f"We tested {found.ours} against "
+            f"{rivals}{f', on {own:,} of the judgments' * (own < found.votes)}."
+        )
+    if hiding := [question.criterion for question in found.study.questions if question.hidden]:
+        votes = of_criterion(found.evidence.human_votes, hiding[0])
+        if again := votes.duplicated(["worker", "query"]).mean():
+            yield (
+                f"On {share(again)} of pairs the worker had met the query before, and so seen what was "
+                "hidden."
+            )
     for number, facts, judgments in methods.later_rounds(found):
         added = (
             f"{listed(facts.methods)}, in {judgments}"
             if facts.methods
-            else f"{judgments} on pairs without a verdict"
+            else f"{judgments} on pairs that had not met or were undecided"
         )
         yield f"Round {number} added {added}."
     stopping = []
@@ -81,9 +92,9 @@ def _analysis(found: HeadToHeadFindings) -> Iterator[str]:
             "Results by category were secondary, and corrected among themselves. A share within a category "
             "was compared with that elsewhere by a t-test with the same clustering."
         )
-    if (size := found.evidence.relative_size) is not None:
+    if found.evidence.relative_size is not None and len(parts := found.pairs["alpha_spent"]):
         yield methods.guarded(
-            "intervals" if found.ours else "intervals and ranges of ranks", head_to_head_alpha_spent(size)
+            "intervals" if found.ours else "intervals and ranges of ranks", parts.min(), parts.max()
         )
     if len(found.forced_choice) or len(found.metrics):
         yield methods.FORCED_CHOICE

@@ -12,11 +12,11 @@ from evalkit_analysis.report.head_to_head.plots import WIN_SHARE
 from evalkit_analysis.report.head_to_head.printed import (
     MARKS,
     about_marks,
-    about_the_sample,
     capitalised,
+    resting_on,
     shares_table,
 )
-from evalkit_analysis.report.parts import PLOTTED_ROWS, Featured, ReportFigure, Section, extent
+from evalkit_analysis.report.parts import PLOTTED_ROWS, Featured, ReportFigure, Section
 from evalkit_analysis.report.tables import MOST_ROWS, ReportTable, label_columns, verdict_columns
 
 _MOST_BARS = 2 * PLOTTED_ROWS
@@ -42,13 +42,16 @@ def ours_section(found: HeadToHeadFindings, featured: Featured) -> Section:
 
 
 def _bars(found: HeadToHeadFindings, rows: pd.DataFrame, featured: Featured) -> ReportFigure:
-    ours, shown = featured.methods[0], rows if featured.everything else rows.head(_MOST_BARS)
+    ours, *rivals = featured.methods
+    drawn = rivals if featured.everything else rivals[: max(_MOST_BARS // len(found.criteria), 1)]
+    shown = rows[rows["baseline"].isin(drawn)]
     shown = shown.assign(opponent=shown["baseline"], mark=shown["verdict"].map(MARKS).fillna(""))
     panels = {capitalised(name): own for name in found.criteria if len(own := of_criterion(shown, name))}
     caption = (
-        f"Wins, ties and losses of {ours} against each method. {about_marks(ours)} {about_the_sample(found)}"
+        f"Wins, ties and losses of {ours} against each method. {about_marks(rows)} {resting_on(found, ours)}"
     )
-    return ReportFigure("wins", caption + extent(shown, rows), partial(outcome_bars, panels, ours))
+    cut = f" These are the first {len(drawn):,} of {len(rivals):,} methods." if drawn != rivals else ""
+    return ReportFigure("wins", caption + cut, partial(outcome_bars, panels, ours), printed=True)
 
 
 def _tests_table(pairs: pd.DataFrame) -> ReportTable:
@@ -57,6 +60,8 @@ def _tests_table(pairs: pd.DataFrame) -> ReportTable:
     counts = {
         name.capitalize(): rows[name].map(numbers.count) for name in ("wins", "ties", "losses", "votes")
     }
+    if rows["automatic"].any():
+        counts["Without a vote"] = rows["automatic"].map(numbers.count)
     columns = names | verdict_columns(rows, "share", numbers.WIN_SHARE) | counts
     caption = f"The tests of {pairs['method'].iloc[0]} against each method."
     return ReportTable("preference", caption, columns, len(names), total=len(pairs))

@@ -15,15 +15,29 @@ MARKS = dict(zip(COMPARED, "↑↓", strict=True))
 _MOST_ACROSS = 4
 
 
-def about_marks(method: str) -> str:
-    """Explain `MARKS`, for a caption."""
+def about_marks(pairs: pd.DataFrame) -> str:
+    """Explain for a caption the `MARKS` of one method's pairs."""
+    method = pairs["method"].iloc[0]
+    if pairs["forfeits"].any():
+        return f"↑: {method} wins, with missing results as losses; ↓: it loses (adjusted p ≤ {LEVEL})."
     return f"↑: {method} is preferred; ↓: the other is (adjusted p ≤ {LEVEL})."
 
 
-def about_the_sample(found: HeadToHeadFindings) -> str:
-    """Say what the results rest on, for a caption."""
-    who = f" by {counted(found.workers, 'worker')}" if found.workers else ""
-    return f"From {counted(found.votes, 'vote')}{who} on {numbers.sample(found.queries, found.groups)}."
+def resting_on(found: HeadToHeadFindings, method: str | None = None) -> str:
+    """Say for a caption what all the results rest on, or those of one ``method``."""
+    votes = found.evidence.votes
+    if method is not None:
+        votes = votes[votes["left"].eq(method) | votes["right"].eq(method)]
+    is_automatic = votes.get("automatic", pd.Series(False, votes.index))
+    cast, unasked = votes[~is_automatic], votes["winner"][is_automatic]
+    workers = len(set(cast["worker"].unique()) - {""}) if "worker" in cast else 0
+    who = f" by {counted(workers, 'worker')}" if workers else ""
+    said = f"From {counted(len(cast), 'vote')}{who} on {numbers.queries(votes['query'].nunique())}"
+    if ties := int(unasked.eq("tie").sum()):
+        said += f", and {counted(ties, 'tie')} of identical results"
+    if forfeits := len(unasked) - ties:
+        said += f", and {counted(forfeits, 'comparison')} lost for want of a result, which count as votes do"
+    return f"{said}."
 
 
 def capitalised(label: str) -> str:
@@ -52,9 +66,9 @@ def shares_table(found: HeadToHeadFindings, pairs: pd.DataFrame, rivals: list[st
         f"Win share of {method} against each method{scope}.",
         columns,
         names,
-        f"Figures are percent, with a tie as half and the 95% interval in brackets. {about_marks(method)} "
+        f"Figures are percent, with a tie as half and the 95% interval in brackets. {about_marks(rows)} "
         + ("These tests are secondary, and corrected among themselves. " if by_category else "")
-        + about_the_sample(found),
+        + resting_on(found, method),
     )
 
 
@@ -63,15 +77,12 @@ def scores_table(found: HeadToHeadFindings, methods: list[str]) -> ReportTable:
     board, pairs = found.board.leaderboard, found.pairs[found.pairs["verdict"].isin(COMPARED)]
     winner = pairs["method"].where(pairs["verdict"] == COMPARED[0], pairs["baseline"])
     wins = pairs.groupby(["criterion", winner]).size()
-    cells = [
-        Marked(
-            numbers.decimal(row["score"], 2) + "↑" * beats_all,
-            "for" if beats_all else "none",
-            aside=f"[{numbers.decimal(row['low'], 2)}, {numbers.decimal(row['high'], 2)}]",
-        )
-        for row in board.to_dict("records")
-        for beats_all in [bool(wins.get((row["criterion"], row["method"])) == len(methods) - 1)]
-    ]
+    cells = []
+    for row in board.to_dict("records"):
+        score, low, high = (numbers.decimal(row[name], 2) for name in ("score", "low", "high"))
+        beats_all = wins.get((row["criterion"], row["method"])) == len(methods) - 1
+        text, tone = (f"{score}↑", "for") if beats_all else (score, "none")
+        cells.append(Marked(text, tone, aside=f"[{low}, {high}]"))
     columns, names = _grid(
         board.assign(name=board["method"], cell=np.array(cells)), methods, "Method", "Score"
     )
@@ -81,7 +92,7 @@ def scores_table(found: HeadToHeadFindings, methods: list[str]) -> ReportTable:
         columns,
         names,
         "Scores are log-odds, with the 95% interval in brackets; higher is better. ↑: preferred to every "
-        f"other method (adjusted p ≤ {LEVEL}). {about_the_sample(found)}",
+        f"other method (adjusted p ≤ {LEVEL}). {resting_on(found)}",
     )
 
 

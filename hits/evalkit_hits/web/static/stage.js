@@ -44,6 +44,7 @@ export class Stage {
     const { ask, hidden } = this.questions[number];
     $("question").textContent = ask;
     $("task").dataset.hidden = hidden.join(" ");
+    if (this.viewer) this.viewer.hidesTarget = hidden.includes("reference");
     if (this.questions.length === 1) return;
     $("step").textContent = `Question ${number + 1} of ${this.questions.length}`;
     $("task").style.setProperty("--asked", COLOURS[number % COLOURS.length]);

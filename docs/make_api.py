@@ -31,7 +31,7 @@ print(checked.votes, evalkit.status()["upscalers"].progress.hits)
 SECTIONS = {
     "Prepare a study": ("demo", "api.starters", "api.defining", "api.checking", "planning", "api.simulation"),
     "Collect votes and pay": ("api.recruiting", "api.serving", "api.links", "api.payments", "api.upkeep"),
-    "Get the answer": ("api.analysis", "files"),
+    "Get the answer": ("api.analysis", "api.scoring", "files"),
     "Attribute search": ("attributes",),
     "Features and swap retrieval": ("embedding", "swap"),
 }

@@ -2,7 +2,6 @@ from .api import EvalkitError as EvalkitError
 from .api.analysis import analyze as analyze
 from .api.analysis import export as export
 from .api.analysis import import_votes as import_votes
-from .api.analysis import score as score
 from .api.building_blocks import AnalysisSettings as AnalysisSettings
 from .api.building_blocks import Evidence as Evidence
 from .api.building_blocks import bradley_terry as bradley_terry
@@ -24,6 +23,7 @@ from .api.recruiting import pause as pause
 from .api.recruiting import quote_launch as quote_launch
 from .api.recruiting import resume as resume
 from .api.recruiting import sync as sync
+from .api.scoring import score as score
 from .api.serving import create_app as create_app
 from .api.serving import serve as serve
 from .api.simulation import simulate as simulate

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evalkit.api.analysis import analyze, score
+from evalkit.api.analysis import analyze
+from evalkit.api.scoring import score
 from evalkit.files.bundle import read_bundle, write_bundle
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.report.latex import escape, latex

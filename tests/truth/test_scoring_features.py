@@ -79,7 +79,8 @@ def test_features_score_as_in_their_studys_report(cli, tmp_path, task):
     expected = reported(tmp_path, task=task, features=["a.npz", "b.csv"], queries="asked.csv", **swap)
     methods = ["--features=a.npz", "--features=b.csv", "--out=ndcg.csv"]
     if swap:
-        assert "Add its --labels" in cli("score", "--truth=bundle", *methods, fails=True)
+        for truth in "bundle", "report", "report/tables/ground_truth.csv", "report/tables/ground_truth.qrels":
+            assert "Add its --labels" in cli("score", f"--truth={truth}", *methods, fails=True)
         methods += ["--labels=labels.csv", "--classes", "dog", "cat"]
     for source in ["--truth=report", "--queries=asked.csv"], ["--truth=bundle"]:
         assert "b.csv has no features for them" in cli("score", *source, *methods)

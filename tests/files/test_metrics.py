@@ -74,6 +74,14 @@ def test_an_unclear_table_is_refused(folder, text, message):
         analysed(folder, text)
 
 
+def test_a_gap_in_the_best_methods_values_does_not_lift_the_second_past_it():
+    levels, hardness = {"new": 30.1, "old": 30, "bad": 20}, {"cat": 0, "dog": 5, "elk": -3}
+    rows = [(query, method, levels[method] + hardness[query]) for query in hardness for method in levels]
+    metrics = pd.DataFrame(rows[1:], columns=["query", "method", "psnr"])
+    found = evalkit.analyze(votes=VOTES, metrics=metrics).metrics
+    assert found[["spearman_methods", "kendall_methods"]].to_numpy().tolist() == [[1, 1]]
+
+
 def test_names_for_display_change_no_score(folder):
     found = analysed(folder, PLAIN + "cat,Ours,1\n", settings={"ours": "new", "names": {"new": "Ours"}})
     assert "goes to psnr (100.0%)" in str(found)
@@ -134,6 +142,15 @@ def test_metrics_join_a_launched_study_and_travel_with_it(folder, cli):
         cli("check", follow_up)
         cli("simulate", follow_up)
         assert evalkit.analyze(follow_up).metrics["direction"].tolist() == ["lower"]
+
+
+@pytest.mark.usefixtures("study")
+def test_check_finds_a_bad_table_before_launch(folder, cli):
+    (folder / "experiments.yaml").write_text(
+        "studies: {t: {task: compare, outputs: [new, old], metrics: m.csv}}"
+    )
+    (folder / "m.csv").write_text(PLAIN.replace("30.25", "failed", 1))
+    assert "row 3, column 'psnr'" in cli("check", fails=True)
 
 
 @pytest.mark.usefixtures("study")

@@ -89,7 +89,7 @@ class MetricTests:
                 triplets = everywhere if len(both) == len(votes) else self._triplets(votes.loc[both.index])
                 one, other = map(triplets.agreement, both.to_numpy().T)
                 found = triplets.mean((1 + one - other) / 2, self._alpha_spent)
-                lead, low, high = (2 * np.concatenate([found.share, found.low, found.high]) - 1).round(12)
+                lead, low, high = (2 * np.concatenate([found.share, found.low, found.high]) - 1).round(12) + 0
                 row = {"metric": metric, "baseline": baseline, "votes": len(both)}
                 yield row | {
                     "lead": lead,
@@ -116,12 +116,23 @@ class MetricTests:
         values = self._values.reindex(pd.MultiIndex.from_product([votes["query"].unique(), people.index]))
         finite = values.where(np.isfinite(values))
         values = values.clip(finite.min().fillna(0), finite.max().fillna(0), axis="columns")
-        # Less its query's mean, a value keeps its order, and a method gains nothing by lacking hard queries.
-        leads = values - values.groupby(level=0).transform("mean")
-        unit = leads.abs().max().replace(0, 1)
-        means = (leads.groupby(level=1).mean() / unit).round(_DIGITS).reindex(people.index)
+        means = values.apply(lambda metric: _method_effects(metric.unstack())).reindex(people.index)
         found = rank_correlations(people.to_numpy(), means.to_numpy())
         return np.where(means.count() >= _FEWEST_METHODS, found, np.nan)
+
+
+def _method_effects(values: pd.DataFrame) -> pd.Series:
+    """Fit value = query's effect + method's effect to queries × methods, by least squares.
+
+    Without gaps these are in the order of the methods' means. With gaps, a method gains nothing by lacking
+    hard queries, or by the absence of a strong rival.
+    """
+    values = values.dropna(how="all").dropna(axis="columns", how="all")
+    known = values.notna().to_numpy(float)
+    values = values.sub(values.min(axis="columns"), axis="index")  # equal values leave no rounding error
+    leads = values.sub(values.mean(axis="columns"), axis="index").sum() / (values.max().max() or 1)
+    laplacian = np.diag(known.sum(axis=0)) - known.T @ (known / known.sum(axis=1, keepdims=True))
+    return pd.Series(np.linalg.lstsq(laplacian, leads, rcond=1e-10)[0], values.columns).round(_DIGITS)
 
 
 def _strengths(votes: pd.DataFrame, sides: tuple[str, str]) -> pd.DataFrame:

@@ -42,6 +42,8 @@ class Pattern(NamedTuple):
 
     def query_in(self, name: str) -> str | None:
         """Return the query of a file below the folder, or None if its name does not match."""
+        if self.tail == QUERY:
+            return without_suffix(name)
         found = _regex(without_suffix(self.tail)).fullmatch(self._stem(name))
         return found["query"] if found else None
 

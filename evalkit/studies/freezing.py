@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +84,7 @@ class Prepared:
             return self.source
         documents = {
             "settings": dict(_settings(self.study)),
-            "files": _file_hashes(self.study, self.source.images),
+            "files": _file_hashes(self.study, self.source.images, then={}),
             "images": self.source.image_hashes,
             "image_facts": self.source.image_facts and asdict(self.source.image_facts),
             "rankings": self.source.rankings,
@@ -108,10 +109,10 @@ def draft_of(project: Project, name: str, study: Study, progress: Progress = sil
             earlier = find_earlier(project, study.extends, follow_up=name)
         except EvalkitError as error:
             return Draft(problems=[str(error)])
-    cache = project.home / "features" / f"{name}.npz"
+    features = project.home / "features" / f"{name}.npz"
     legacy = _legacy_models(project, name, earlier) if study.models else ()
     context = _context(project, name, _real_study(project, name) if study.outputs else None, earlier)
-    return build(study, cache=cache, context=context, earlier=earlier, legacy=legacy, progress=progress)
+    return build(study, cache=features, context=context, earlier=earlier, legacy=legacy, progress=progress)
 
 
 def _context(project: Project, name: str, launched: Launched | None, earlier: "Earlier | None") -> "Context":
@@ -132,9 +133,9 @@ def _context(project: Project, name: str, launched: Launched | None, earlier: "E
 
 def notes_on_newcomers(project: Project, launched: Launched, study: Study) -> Iterator[str]:
     """Name the methods that have come to match a launched study's `outputs`."""
-    from evalkit.studies.sources.output_files import Outputs
+    from evalkit.studies.sources.output_files import Methods
 
-    if study.outputs and (new := Outputs(study, _context(project, launched.name, launched, None)).newcomers):
+    if study.outputs and (new := Methods(study, _context(project, launched.name, launched, None)).newcomers):
         yield (
             f"It keeps the methods that it was launched with, and leaves out {some(new)}. "
             f"To compare a new method, add a study with `extends: {launched.name}`."
@@ -202,9 +203,8 @@ def changes(
     images = images_of(study, _context(project, launched.name, launched, None))
     then = studies.document(store, launched.id, "files")
     paths = dict(paths_in(study))
-    edited = [
-        str(paths[key]) for key, digest in _file_hashes(study, images).items() if then.get(key) != digest
-    ]
+    now = _file_hashes(study, images, then)
+    edited = [str(paths[key]) for key in now if then.get(key) != now[key]]
     edited += [key for key in then if key not in paths]  # one of several files was dropped
     if edited and not changed:  # a file that was only saved again gives the same design
         draft = draft_of(project, launched.name, study, progress)
@@ -282,20 +282,30 @@ def _without_paths(value: Any) -> Any:
     return "a file"
 
 
-def _file_hashes(study: Study, images: "ImageIndex") -> dict[str, str]:
-    """Hash each setting's files. Of outputs and references, only the study's own ``images`` count."""
-    matched = sorted({place for place in images.values() if isinstance(place, Path)}) if study.outputs else []
+def _file_hashes(study: Study, images: "ImageIndex", then: Mapping[str, str]) -> dict[str, str]:
+    """Hash each setting's files. Of outputs and references, only the study's own ``images`` count.
+
+    Where that is not the hash of ``then``, the whole folder is hashed, as earlier releases did.
+    """
+    own = sorted(dict.fromkeys(p for p in images.values() if isinstance(p, Path))) if study.outputs else []
     hashes = {}
+    digest = cache(_digest)
     for key, path in paths_in(study):
-        if key not in OPEN_TO_CHANGE and (key != "images" or not path.is_dir()):
-            digest = hashlib.sha256()
-            if key.startswith(("outputs", "references")) and not path.is_file():
-                root = root_of(path).parts
-                parts = [place for place in matched if place.parts[: len(root)] == root]
-            else:
-                parts = [path, *sorted(path.rglob("*"))]
-            for part in filter(Path.is_file, parts):
-                with part.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-            hashes[key] = digest.hexdigest()
+        if key in OPEN_TO_CHANGE or (key == "images" and path.is_dir()):
+            continue
+        if key.startswith(("outputs", "references")) and not path.is_file():
+            root = root_of(path).parts
+            below = (place for place in own if place.parts[: len(root)] == root)
+            hashes[key] = hashlib.sha256(b"".join(map(digest, below))).hexdigest()
+            if then.get(key) in (None, hashes[key]):
+                continue
+        hashes[key] = hashlib.sha256(b"".join(map(digest, [path, *sorted(path.rglob("*"))]))).hexdigest()
     return hashes
+
+
+def _digest(path: Path) -> bytes:
+    """Hash a file. Anything else adds nothing."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

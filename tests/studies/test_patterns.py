@@ -1,5 +1,6 @@
 """Outputs as tools write them: patterns, what `check` proposes, and methods that arrive later."""
 
+import hashlib
 import shutil
 import textwrap
 import zlib
@@ -141,6 +142,71 @@ def test_check_proposes_lines_that_work(lab, files, settings, proposal):
     assert lab.proposals() == [proposal]
     lab.write(s=settings | proposal)
     assert lab.read() == (["a", "b"], list(QUERIES))
+
+
+@pytest.mark.parametrize("name", ["r/*/{}.png", "r/*_{}.png"])
+def test_methods_are_not_taken_for_queries_where_they_outnumber_them(lab, name):
+    lab.add(*map(name.format, ("a", "b", "c", "d", "ours")))
+    lab.write(s={"outputs": "r"})
+    assert lab.proposals() == [{"outputs": name.replace("*", "{query}").format("{method}", query="{query}")}]
+
+
+def test_a_query_may_have_a_methods_usual_name_once_that_is_spelt_out(lab):
+    lab.add("r/a/*.png", "r/b/*.png", queries=["ant", "input"])
+    lab.write(s={"outputs": "r/{method}/{query}"})
+    assert lab.read() == (["a", "b"], ["ant", "input"])
+
+
+@pytest.mark.parametrize(
+    ("files", "settings"),
+    [
+        (["r/*_a.png", "r/*_big_a.png", "r/*_b.png"], {"outputs": {m: f"r/{{query}}_{m}.png" for m in "ab"}}),
+        (
+            ["r/a/*.png", "r/b/*.png", "r/a/*_gt.png", "r/b/*_gt.png"],
+            {"outputs": "r", "references": "r/a/{query}_gt.png"},
+        ),
+    ],
+)
+def test_no_proposal_gives_one_methods_files_to_another_or_to_the_references(lab, files, settings):
+    lab.add(*files)
+    lab.write(s=settings)
+    assert "do not match" in lab.said()[0] and not lab.proposals()
+
+
+def test_references_with_bare_names_may_lie_among_the_outputs(lab):
+    queries = ["img_1", "img_2", "img_3"]
+    lab.add("r/*.png", "r/*_a.png", "r/*_b.png", queries=queries)
+    lab.write(s={"outputs": "r/{query}_{method}.png", "references": "r"})
+    assert lab.read() == (["a", "b"], queries)
+    assert lab.design().by_name["img_2"].target == "reference/img_2.png"
+
+
+def test_a_second_pattern_does_not_replace_a_methods_files(lab):
+    lab.add(*(f"{data}/{method}/*.png" for data in ("set5", "set14") for method in "ab"))
+    lab.write(s={"outputs": ["set5/{method}", "set14/{method}"]})
+    assert "two entries give a, b" in lab.said()[0]
+
+
+def test_images_for_practice_are_no_outputs(lab):
+    lab.add("r/a/*_out.png", "r/b/*_out.png", "r/a/*_in.png", "r/b/*_in.png")
+    lab.write(s={"outputs": "r/{method}/{query}_out.png", "images": "r"})
+    assert lab.read() == (["a", "b"], list(QUERIES))
+
+
+def test_a_hash_of_the_whole_folder_from_an_earlier_release_still_holds(lab, monkeypatch):
+    lab.add("r/a/*.png", "r/b/*.png")
+    (lab.path / "r/a/log.txt").write_text("done")
+    lab.write(s={"outputs": "r"})
+    digests = [hashlib.sha256(path.read_bytes()).digest() for path in sorted(lab.path.glob("r/*/*"))]
+    with monkeypatch.context() as released:
+        whole = {"outputs": hashlib.sha256(b"".join(digests)).hexdigest()}
+        released.setattr(freezing, "_file_hashes", lambda *_, **__: whole)
+        evalkit.launch("s", file=lab.file)
+    with monkeypatch.context() as unchanged:
+        unchanged.setattr(freezing, "draft_of", None)
+        assert not lab.said()[0]
+    lab.add("r/a/*.png", "r/b/*.png", queries=["elk"])
+    assert "queries were added (elk)" in lab.said()[0]
 
 
 def test_nothing_is_proposed_for_a_missing_file(lab):

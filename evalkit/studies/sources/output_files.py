@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from evalkit.files.ids import without_suffix
+from evalkit.files.ids import plain, without_suffix
 from evalkit.files.images import ImageIndex, Location, find_images
-from evalkit.files.patterns import METHOD, Pattern, readings
+from evalkit.files.patterns import METHOD, Pattern, readings, root_of
+from evalkit.studies.project import paths_of
 from evalkit.studies.settings import Several, Study, named
 from evalkit_analysis.base.errors import EvalkitError, some
 
@@ -15,6 +17,11 @@ REFERENCE = "reference"
 """An output's id is its method, query and suffix, as in ``ours/cat.png``. A reference's starts with this."""
 
 _Patterns = dict[str, Pattern]
+
+
+class _Match(NamedTuple):
+    query: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -32,123 +39,167 @@ class Context:
     """Those that are launched, here or in an earlier round."""
 
 
-class Outputs(ImageIndex):
-    """Every output and reference by id, and any `images` that the study has for practice and gold pairs.
+class Methods:
+    """The methods that a study's `outputs` give. Most are found without listing their files.
 
-    ``newcomers`` are methods that match a pattern but are not the study's.
+    ``patterns`` are the study's own, and ``newcomers`` match as well but are not the study's.
     ``unsplit`` are patterns whose files do not show where the method's name ends.
     """
 
     def __init__(self, study: Study, context: Context) -> None:
-        self.study, self.context = study, context
+        self._study, self._context = study, context
+        self._known = {*context.earlier_methods, *context.launched_methods}
         self.listed = cache(find_images)
         self.references = Pattern.of(study.references) if study.references else None
-        self._reference_files = self._matches(self.references) if self.references else {}
         self.unsplit: list[Pattern] = []
-        self.patterns, self.newcomers = self._choose_methods()
-        if self.references and REFERENCE in self.patterns:
-            raise EvalkitError(f"outputs: {REFERENCE!r} is kept for the references. Rename that method.")
-        if slashed := [name for name in self.patterns if "/" in name]:
-            raise EvalkitError(f"outputs: a method's name cannot hold a slash. Rename {some(slashed)}.")
-        own = self.listed(study.images) if study.images else ImageIndex({})
-        locations = dict(own) | dict(self._locations_by_id())
-        super().__init__(locations, [*own.notes, *self._left_out(set(locations.values()))])
+        own = self._given_by(study.outputs or ())
+        found = self._with_inherited(own)
+        if context.launched_methods:  # one that was written in since is an edit, and no newcomer
+            written = set(map(Pattern.of, paths_of(study.outputs)))
+            chosen = {*context.launched_methods, *(method for method in own if own[method] in written)}
+        else:
+            chosen = {*context.earlier_methods, *(own if context.has_own_outputs else found)}
+        self.patterns = {method: found[method] for method in found if method in chosen}
+        self.newcomers = {method: found[method] for method in found if method not in chosen}
 
-    def _choose_methods(self) -> tuple[_Patterns, _Patterns]:
-        context = self.context
-        listed, matched = self._methods_in(self.study.outputs or ())
-        found = listed | matched
-        wanted = {*context.earlier_methods, *found}
-        for given in context.inherited:
-            if context.has_own_outputs and wanted <= found.keys():
+    def matches(self, pattern: Pattern) -> dict[str, _Match]:
+        """Return the files that a pattern matches, by their real paths."""
+        folder = str(pattern.folder.resolve())
+        return {
+            f"{folder}/{name}": _Match(query, name)
+            for name in self.listed(pattern.folder)
+            if (query := pattern.query_in(name))
+        }
+
+    def _with_inherited(self, found: _Patterns) -> _Patterns:
+        """Add the methods of the entries that a follow-up extends. The nearest entry names a file."""
+        earlier = set(self._context.earlier_methods)
+        for outputs in self._context.inherited:
+            if self._context.has_own_outputs and earlier <= found.keys():
                 break
-            earlier = {method: each for part in self._methods_in(given) for method, each in part.items()}
-            renamed = {method for method, each in earlier.items() if each in found.values()} - wanted
-            found = {method: each for method, each in earlier.items() if method not in renamed} | found
-        if context.launched_methods:
-            wanted = {*context.launched_methods, *listed}
-        elif not context.has_own_outputs:
-            wanted = set(found)
-        kept = {method: each for method, each in found.items() if method in wanted}
-        return kept, {method: each for method, each in found.items() if method not in wanted}
-
-    def _methods_in(self, given: Several[Path]) -> tuple[_Patterns, _Patterns]:
-        """Return the methods that a setting lists, and those that its ``{method}`` matches."""
-        if isinstance(given, dict):
-            return {method: Pattern.of(path).of_method(method) for method, path in given.items()}, {}
-        if len(given) == 1 and METHOD not in str(given[0]) and Pattern.of(given[0]).folder == given[0]:
-            # A lone folder holds a folder for each method, unless it is a follow-up's new method.
-            inside, earlier = self._matched(Pattern.of(given[0] / METHOD)), self.context.earlier_methods
-            if not earlier or not inside.keys().isdisjoint(earlier):
-                return {}, inside
-        matched: _Patterns = {}
-        for path in (path for path in given if METHOD in str(path)):
-            matched |= self._matched(Pattern.of(path))
-        single = tuple(path for path in given if METHOD not in str(path))
-        listed = named(single, "outputs", lambda path: Pattern.of(path).folder.resolve().name)
-        if twice := sorted(listed.keys() & matched.keys()):
-            raise EvalkitError(f"outputs: two entries give {some(twice)}. List each method once.")
-        return {method: Pattern.of(path) for method, path in listed.items()}, matched
-
-    def _matched(self, pattern: Pattern) -> _Patterns:
-        in_folder = METHOD in str(pattern.folder)
-        found = {}
-        for method in pattern.methods_with_folders() if in_folder else self._methods_in_names(pattern):
-            own = pattern.of_method(method)
-            folder = own.folder.resolve()
-            holds_references = self.references and self.references.folder.resolve().is_relative_to(folder)
-            if holds_references and self._matches(own).keys() <= self._reference_files.keys():
-                continue
-            if in_folder and self.study.images and folder == self.study.images.resolve():
-                continue
-            # A link was once named after the folder that it leads to.
-            was_linked = in_folder and folder.name in self._known_methods and own.folder.is_symlink()
-            found[folder.name if was_linked and method not in self._known_methods else method] = own
+            inherited = {
+                method: pattern
+                for method, pattern in self._given_by(outputs).items()
+                if method in earlier or pattern not in found.values()
+            }
+            found = inherited | found
         return found
 
-    @property
-    def _known_methods(self) -> set[str]:
-        return {*self.context.earlier_methods, *self.context.launched_methods}
+    def _given_by(self, outputs: Several[Path]) -> _Patterns:
+        """Read one setting: a mapping, a lone folder, or a list."""
+        if isinstance(outputs, dict):
+            return {method: Pattern.of(path).of_method(method) for method, path in outputs.items()}
+        if is_lone_folder(outputs):  # it holds a folder for each method, or is a follow-up's new method
+            inside, earlier = self._matching(Pattern.of(outputs[0] / METHOD)), self._context.earlier_methods
+            if not earlier or any(method in inside for method in earlier):
+                return inside
+        single = tuple(path for path in outputs if METHOD not in str(path))
+        paths = named(single, "outputs", lambda path: Pattern.of(path).folder.resolve().name)
+        found = {method: Pattern.of(path) for method, path in paths.items()}
+        for path in (path for path in outputs if path not in single):
+            matching = self._matching(Pattern.of(path))
+            if twice := sorted(found.keys() & matching.keys()):
+                raise EvalkitError(f"outputs: two entries give {some(twice)}. List each method once.")
+            found |= matching
+        return found
 
-    def _methods_in_names(self, pattern: Pattern) -> list[str]:
+    def _matching(self, pattern: Pattern) -> _Patterns:
+        """Find what ``{method}`` stands for, other than the references."""
+        if METHOD in str(pattern.folder):
+            found = dict(self._in_folders(pattern))
+        else:
+            found = {method: pattern.of_method(method) for method in self._in_names(pattern)}
+        return {method: own for method, own in found.items() if not self._is_references(own)}
+
+    def _in_folders(self, pattern: Pattern) -> Iterator[tuple[str, Pattern]]:
+        images = self._study.images and self._study.images.resolve()
+        for method in pattern.methods_with_folders():
+            own = pattern.of_method(method)
+            real = own.folder.resolve()
+            # A link was once named after the folder that it leads to.
+            was_linked = own.folder.is_symlink() and real.name in self._known and method not in self._known
+            if real != images:
+                yield real.name if was_linked else method, own
+
+    def _in_names(self, pattern: Pattern) -> list[str]:
         """Split names into method and query: as they were launched, as the references are, or evenly."""
-        queries = set(map(without_suffix, self.context.queries))
-        queries = queries or {query for query, _ in self._reference_files.values()}
-        methods, files = self._known_methods, []
-        for splits in filter(None, map(pattern.splits, self.listed(pattern.folder))):
-            splits = [split for split in splits if split.query in queries] or splits
-            files.append([split for split in splits if split.method in methods] or splits)
+        queries = set(map(without_suffix, self._context.queries))
+        queries = queries or {match.query for match in self._reference_files.values()}
+        folder, files = pattern.folder.resolve(), []
+        for name in self.listed(pattern.folder):
+            splits = [split for split in pattern.splits(name) if split.query in queries]
+            if not splits and f"{folder}/{name}" not in self._reference_files:
+                splits = pattern.splits(name)
+            if splits:
+                files.append([split for split in splits if split.method in self._known] or splits)
         if any(len(splits) > 1 for splits in files):
             if len(even := readings(files)) == 1:
                 return even[0]
-            if not self.context.launched_methods:
+            if not self._context.launched_methods:
                 self.unsplit.append(pattern)
         return sorted({splits[0].method for splits in files})
 
-    def _matches(self, pattern: Pattern) -> dict[str, tuple[str, str]]:
-        """Return the query and the name of each file that matches, by its real path."""
-        folder, names = pattern.folder.resolve(), self.listed(pattern.folder)
-        return {f"{folder}/{name}": (query, name) for name in names if (query := pattern.query_in(name))}
+    @cached_property
+    def _reference_files(self) -> dict[str, _Match]:
+        return self.matches(self.references) if self.references else {}
 
-    def _locations_by_id(self) -> Iterator[tuple[str, Location]]:
+    def _is_references(self, own: Pattern) -> bool:
+        """Tell whether the references' pattern fits all of a would-be method's files at least as closely."""
+        if not (self.references and self.references.folder.resolve().is_relative_to(own.folder.resolve())):
+            return False
+        references = self._reference_files
+        return all(
+            path in references and len(references[path].query) <= len(match.query)
+            for path, match in self.matches(own).items()
+        )
+
+
+class Outputs(ImageIndex):
+    """Every output and reference by id, and any `images` that the study has for practice and gold pairs.
+
+    ``roles`` has the pattern of each method and of `REFERENCE`, and ``ids`` each one's files by query.
+    """
+
+    def __init__(self, study: Study, context: Context) -> None:
+        self.study, self.context = study, context
+        self.methods = methods = Methods(study, context)
+        if methods.references and REFERENCE in methods.patterns:
+            raise EvalkitError(f"outputs: {REFERENCE!r} is kept for the references. Rename that method.")
+        if slashed := [name for name in methods.patterns if "/" in name]:
+            raise EvalkitError(f"outputs: a method's name cannot hold a slash. Rename {some(slashed)}.")
+        self.roles = methods.patterns | ({REFERENCE: methods.references} if methods.references else {})
+        self.ids: dict[str, dict[str, list[str]]] = {role: {} for role in self.roles}
+        own = methods.listed(study.images) if study.images else ImageIndex({})
+        locations = dict(own)
+        for role, (query, name), location in self._files():
+            item = f"{role}/{query}{name.removeprefix(without_suffix(name))}"
+            locations[item] = location
+            self.ids[role].setdefault(plain(query), []).append(item)
+        super().__init__(locations, [*own.notes, *self._left_out(set(map(str, locations.values())))])
+
+    def _files(self) -> Iterator[tuple[str, _Match, Location]]:
         """Of the patterns that match a file, the closest gets it: ``{query}_ours`` before ``{query}``."""
-        patterns = self.patterns | ({REFERENCE: self.references} if self.references else {})
-        folders = {pattern.folder for pattern in patterns.values()}
-        rivals = [pattern for pattern in self.newcomers.values() if pattern.folder in folders]
-        matches = {pattern: self._matches(pattern) for pattern in (*patterns.values(), *rivals)}
+        folders = {pattern.folder for pattern in self.roles.values()}
+        rivals = [pattern for pattern in self.methods.newcomers.values() if pattern.folder in folders]
+        matches = {pattern: self.methods.matches(pattern) for pattern in (*self.roles.values(), *rivals)}
         shortest: dict[str, int] = {}
         for files in matches.values():
             for path, (query, _) in files.items():
                 shortest[path] = min(len(query), shortest.get(path, len(query)))
-        for prefix, pattern in patterns.items():
-            for path, (query, name) in matches[pattern].items():
-                if len(query) == shortest[path] or pattern is self.references:
-                    suffix = name.removeprefix(without_suffix(name))
-                    yield f"{prefix}/{query}{suffix}", self.listed(pattern.folder)[name]
+        for role, pattern in self.roles.items():
+            listed = self.methods.listed(pattern.folder)
+            for path, match in matches[pattern].items():
+                if len(match.query) == shortest[path] or pattern is self.methods.references:
+                    yield role, match, listed[match.name]
 
-    def _left_out(self, used: set[Location]) -> Iterator[str]:
-        patterns = filter(None, (*self.patterns.values(), self.references))
-        indexes = list(map(self.listed, dict.fromkeys(pattern.folder for pattern in patterns)))
+    def _left_out(self, used: set[str]) -> Iterator[str]:
+        folders = dict.fromkeys(pattern.folder for pattern in self.roles.values())
+        indexes = list(map(self.methods.listed, folders))
         yield from (note for index in indexes for note in index.notes)
-        if spare := [place for index in indexes for place in index.values() if place not in used]:
+        if spare := [place for index in indexes for place in index.values() if str(place) not in used]:
             yield f"These images are no method's output, and are left out: {some(spare, most=3)}."
+
+
+def is_lone_folder(outputs: Several[Path] | None) -> bool:
+    """Tell whether a setting is one path without blanks."""
+    return isinstance(outputs, tuple) and len(outputs) == 1 and root_of(outputs[0]) == outputs[0]

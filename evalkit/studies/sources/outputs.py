@@ -1,16 +1,15 @@
 """A study's queries from the images that methods made: each has one output for each query."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from evalkit.files.ids import IdIndex, plain, without_suffix
+from evalkit.files.ids import IdIndex
 from evalkit.files.images import Location, in_parallel, open_whole
-from evalkit.files.patterns import METHOD, Pattern
+from evalkit.files.patterns import METHOD
 from evalkit.studies.project import paths_of
 from evalkit.studies.sources.output_files import REFERENCE, Outputs
 from evalkit.studies.sources.treatment import Differences
@@ -40,7 +39,8 @@ def rank_queries(
 ) -> Iterator[RankedQuery]:
     """Yield each query, in which each method lists its one output. Outputs of equal pixels are one item."""
     files, references, asked = _by_query(images, queries)
-    if any(METHOD in str(path) for path in paths_of(images.study.outputs)):
+    # More methods than queries may be a folder a query, read the wrong way round.
+    if len(files) > len(asked) or any(METHOD in str(path) for path in paths_of(images.study.outputs)):
         notes.append(f"The methods are {some(files, most=20)}.")
     if spare := sorted(set().union(*files.values()).difference(query.stem for query in asked)):
         chooser = images.study.queries or images.study.extends
@@ -72,19 +72,17 @@ def _by_query(
     images: Outputs, queries: pd.DataFrame | None
 ) -> tuple[dict[str, _Files], _Files, list[_Asked]]:
     """Return each method's files, the references, and the queries to ask."""
-    files = {method: _files(images, method, pattern) for method, pattern in images.patterns.items()}
-    references = _files(images, REFERENCE, images.references) if images.references else {}
+    files = {role: _files(images, role) for role in images.roles}
+    references = files.pop(REFERENCE) if images.study.references else {}
     return files, references, list(_asked(queries, sorted(set().union(*files.values())), references))
 
 
-def _files(images: Outputs, prefix: str, pattern: Pattern) -> _Files:
-    found = defaultdict(list)
-    for item in images:
-        if item.startswith(f"{prefix}/"):
-            found[plain(without_suffix(item.removeprefix(f"{prefix}/")))].append(item)
+def _files(images: Outputs, role: str) -> _Files:
+    found = images.ids[role]
     if twins := [" and ".join(items) for items in found.values() if len(items) > 1]:
         raise EvalkitError(
-            f"{pattern.folder}: {some(twins)} differ only in their suffix. Keep one file of each name."
+            f"{images.roles[role].folder}: {some(twins)} differ only in their suffix. "
+            "Keep one file of each name."
         )
     return {stem: items[0] for stem, items in found.items()}
 
@@ -104,7 +102,7 @@ def _asked(queries: pd.DataFrame | None, stems: list[str], references: _Files) -
 def mismatch(images: Outputs, queries: pd.DataFrame | None) -> str:
     """Name what each method lacks, beside its files that match nothing, which are often the same ones."""
     study = images.study
-    if len(images.patterns) < 2 and not (images.context.earlier_methods or images.unsplit):
+    if len(images.methods.patterns) < 2 and not (images.context.earlier_methods or images.methods.unsplit):
         return (
             f"{some(paths_of(study.outputs))}: this needs a folder for each of two or more methods, as in "
             "results/ours/cat.png, or a pattern that matches their files, as in results/{query}_{method}.png."
@@ -113,11 +111,11 @@ def mismatch(images: Outputs, queries: pd.DataFrame | None) -> str:
     wanted = dict.fromkeys(query.stem for query in asked)
     faults = [
         f"{pattern.path} splits names in several ways, and not just one gives every method the same queries"
-        for pattern in images.unsplit
+        for pattern in images.methods.unsplit
     ]
     for method, own in files.items():
         if not own:
-            faults.append(f"{method} has no output: no image matches {images.patterns[method].path}")
+            faults.append(f"{method} has no output: no image matches {images.roles[method].path}")
         elif missing := [stem for stem in wanted if stem not in own]:
             others = set().union(*(theirs for name, theirs in files.items() if name != method))
             unmatched = [item for stem, item in own.items() if stem not in others]

@@ -1,7 +1,7 @@
 """Freeze a study's design at its first launch, and refuse edits to it afterwards."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -84,7 +84,7 @@ class Prepared:
             return self.source
         documents = {
             "settings": dict(_settings(self.study)),
-            "files": _file_hashes(self.study, self.source.images, then={}),
+            "files": _file_hashes(self.study, self.source.images, _digest, then={}),
             "images": self.source.image_hashes,
             "image_facts": self.source.image_facts and asdict(self.source.image_facts),
             "rankings": self.source.rankings,
@@ -203,7 +203,8 @@ def changes(
     images = images_of(study, _context(project, launched.name, launched, None))
     then = studies.document(store, launched.id, "files")
     paths = dict(paths_in(study))
-    now = _file_hashes(study, images, then)
+    digest = cache(_digest)
+    now = _file_hashes(study, images, digest, then)
     edited = [str(paths[key]) for key in now if then.get(key) != now[key]]
     edited += [key for key in then if key not in paths]  # one of several files was dropped
     if edited and not changed:  # a file that was only saved again gives the same design
@@ -212,7 +213,11 @@ def changes(
             draft, launched, studies.document(store, launched.id, "rankings")
         )
         changed += [f"{some(edited)} changed: {effect}" for effect in effects]
-    return changed + _changed_images(study, images, studies.document(store, launched.id, "images"))
+    hashes = studies.document(store, launched.id, "images")
+    if study.outputs:  # they have just been hashed, so only those that differ are read again
+        same = {(item, digest(place).hex()) for item in hashes if isinstance(place := images.get(item), Path)}
+        hashes = {item: was for item, was in hashes.items() if (item, was) not in same}
+    return changed + _changed_images(study, images, hashes)
 
 
 def _effects(draft: "Draft", launched: Launched, rankings: list[list[Any]]) -> list[str]:
@@ -282,14 +287,15 @@ def _without_paths(value: Any) -> Any:
     return "a file"
 
 
-def _file_hashes(study: Study, images: "ImageIndex", then: Mapping[str, str]) -> dict[str, str]:
+def _file_hashes(
+    study: Study, images: "ImageIndex", digest: Callable[[Path], bytes], then: Mapping[str, str]
+) -> dict[str, str]:
     """Hash each setting's files. Of outputs and references, only the study's own ``images`` count.
 
     Where that is not the hash of ``then``, the whole folder is hashed, as earlier releases did.
     """
     own = sorted(dict.fromkeys(p for p in images.values() if isinstance(p, Path))) if study.outputs else []
     hashes = {}
-    digest = cache(_digest)
     for key, path in paths_in(study):
         if key in OPEN_TO_CHANGE or (key == "images" and path.is_dir()):
             continue

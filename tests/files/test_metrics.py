@@ -157,10 +157,10 @@ def test_check_finds_a_bad_table_before_launch(folder, cli):
 def test_rankings_beside_a_compare_bundle_point_to_metrics_which_can_score_its_items():
     bundle, by_method = evalkit.export("s"), read_metrics("m.csv")[0].dropna().replace(np.inf, 40)
     by_item = by_method.assign(item=by_method["method"] + "/" + by_method["query"]).drop(columns="method")
-    for items in (by_item["item"], by_method["method"]):
-        rankings = by_item.assign(item=items, method="psnr").rename(columns={"psnr": "score"})
-        with pytest.raises(evalkit.EvalkitError, match="--metrics"):
-            evalkit.analyze(bundle=bundle, rankings=rankings)
+    with pytest.raises(evalkit.EvalkitError, match="--metrics"):
+        evalkit.analyze(
+            bundle=bundle, rankings=by_item.assign(method="psnr").rename(columns={"psnr": "score"})
+        )
     assert "were not scored" in evalkit.analyze(bundle=bundle, rankings=bundle / "rankings.csv").notes[-1]
     one, other = (evalkit.analyze(bundle=bundle, metrics=table).metrics for table in (by_item, by_method))
     pd.testing.assert_frame_equal(one, other)

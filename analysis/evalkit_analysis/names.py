@@ -1,26 +1,13 @@
 """Put the names for display in the place of methods' own, so that a report needs to know only one."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
-import pandas as pd
-
-from evalkit_analysis.base.errors import EvalkitError, some, suggestion
 from evalkit_analysis.canonical import tables_of
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.settings import AnalysisSettings
 
 _OF_METHODS = ("left", "right", "method")
-
-
-def check_names(names: Mapping[str, str], methods: Collection[str]) -> None:
-    """Refuse the name of no method, and one name for two."""
-    for method in names.keys() - set(methods):
-        hint = suggestion(method, methods) or f" Choose from {some(methods)}."
-        raise EvalkitError(f"analysis.names: no method is named {method!r}.{hint}")
-    shown = pd.Series({method: names.get(method, method).strip() for method in methods})
-    if len(alike := shown[shown.duplicated(keep=False) | shown.eq("")]):
-        raise EvalkitError(f"analysis.names: give each of {some(alike.index)} a name of its own.")
 
 
 def renamed(evidence: Evidence, settings: AnalysisSettings) -> tuple[Evidence, AnalysisSettings]:

@@ -1,9 +1,13 @@
 """The `analysis:` block of a study, and the base that every block of settings shares."""
 
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
+
+from evalkit_analysis.base.errors import EvalkitError, some, suggestion
 
 Compared = Literal["items", "methods"]
 """What the two sides of a vote are: items of one query's pool, or methods set head to head."""
@@ -51,3 +55,14 @@ class AnalysisSettings(Settings):
     seed: int = 0
     scale: Scale = "log"
     lower_is_better: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+
+
+def check_names(names: Mapping[str, str], methods: Collection[str]) -> None:
+    """Refuse in `AnalysisSettings.names` the name of no method, and one name for two."""
+    for method in sorted(names.keys() - set(methods)):
+        hint = suggestion(method, methods) or f" Choose from {some(methods)}."
+        raise EvalkitError(f"analysis.names: no method is named {method!r}.{hint}")
+    shown = {method: names.get(method, method).strip() for method in methods}
+    uses = Counter(["", *shown.values()])
+    if alike := [method for method, name in shown.items() if uses[name] > 1]:
+        raise EvalkitError(f"analysis.names: give each of {some(alike)} a name of its own.")

@@ -10,6 +10,7 @@ from evalkit.studies.project import FILE, Project, load_project
 from evalkit.studies.unused_settings import unused_settings
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.progress import Progress, silent
+from evalkit_analysis.settings import check_names
 from evalkit_hits.records import Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store.database import Store
@@ -87,7 +88,6 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
         rewards = f"{hits * recruit.reward:,.2f} {recruit.currency}"
         notes.insert(0, f"Its rewards come to {rewards}. `evalkit launch {name} --dry-run` adds the fees.")
     from evalkit.studies.metrics import check_metrics
-    from evalkit_analysis.names import check_names
 
     try:
         groups = Prepared(name, settings, design, source).groups(store)

@@ -28,7 +28,7 @@ from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import ImageFacts
 from evalkit_analysis.groups import QUERY_LABELS, relabel
-from evalkit_analysis.names import check_names
+from evalkit_analysis.settings import check_names
 from evalkit_hits.design import Design, Query
 from evalkit_hits.pools import nearest
 from evalkit_hits.progress.vote_table import query_table

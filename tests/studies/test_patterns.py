@@ -317,6 +317,14 @@ def test_a_follow_up_names_only_its_new_outputs(first, own, methods):
     assert (cow.target, cow.text) == ("reference/cow.png", "a cow")
 
 
+def test_a_follow_ups_folder_may_hold_a_folder_for_each_new_method(first, tmp_path):
+    (tmp_path / "extra").mkdir()
+    for method in "cd":
+        shutil.move(tmp_path / "r" / method, tmp_path / "extra")
+    first.write(first=FIRST, s={"extends": "first", "outputs": "extra"})
+    assert first.read()[0] == list("abcd")
+
+
 def test_outputs_are_inherited_through_a_chain_and_must_not_change(first):
     studies = {"first": FIRST, "second": {"extends": "first", "outputs": {"e": "r/c"}}}
     first.write(**studies, s={"extends": "second"}, named={"extends": "second", "outputs": "r/d"})

@@ -21,8 +21,7 @@ from evalkit_analysis.head_to_head.contests import contests_of
 from evalkit_analysis.head_to_head.leaderboard import rank_methods
 from evalkit_analysis.head_to_head.metrics import MetricTests
 from evalkit_analysis.head_to_head.preference import ours_of, preference_table
-from evalkit_analysis.names import check_names
-from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.settings import AnalysisSettings, check_names
 from evalkit_analysis.statistics.verdicts import NO_VOTES
 
 _LIST = ["query", "method"]

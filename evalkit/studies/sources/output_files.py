@@ -91,7 +91,11 @@ class Methods:
             return {method: Pattern.of(path).of_method(method) for method, path in outputs.items()}
         if is_lone_folder(outputs):  # it holds a folder for each method, or is a follow-up's new method
             inside, earlier = self._matching(Pattern.of(outputs[0] / METHOD)), self._context.earlier_methods
-            if not earlier or any(method in inside for method in earlier):
+            if (
+                not earlier
+                or any(method in inside for method in earlier)
+                or self._lacks_queries(outputs[0], inside)
+            ):
                 return inside
         single = tuple(path for path in outputs if METHOD not in str(path))
         paths = named(single, "outputs", lambda path: Pattern.of(path).folder.resolve().name)
@@ -102,6 +106,13 @@ class Methods:
                 raise EvalkitError(f"outputs: two entries give {some(twice)}. List each method once.")
             found |= matching
         return found
+
+    def _lacks_queries(self, folder: Path, inside: _Patterns) -> bool:
+        """Tell whether a folder has only subfolders, and none in which an earlier query would lie."""
+        holds_files = any("/" not in name for name in self.listed(folder))
+        return not holds_files and inside.keys().isdisjoint(
+            query.split("/")[0] for query in self._context.queries
+        )
 
     def _matching(self, pattern: Pattern) -> _Patterns:
         """Find what ``{method}`` stands for, other than the references."""

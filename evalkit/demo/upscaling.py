@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageChops
 
+from evalkit.files.images import in_parallel
 from evalkit.simulation.crowd import Perceive
 from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.csv_text import write_csv
@@ -21,23 +22,8 @@ def write_upscaled(folder: Path, categories: Mapping[Path, str]) -> None:
 
     This writes ``references/``, ``outputs/`` and ``ablation/``, and the tables of queries and of metrics.
     """
-    metrics = []
-    for path in categories:
-        with Image.open(path) as original:
-            small = original.reduce(_FACTOR)
-            pictures = {
-                f"outputs/{name}": small.resize(original.size, Image.Resampling[name.upper()])
-                for name in _FILTERS
-            }
-            pictures["outputs/projected"] = _back_projected(pictures["outputs/bicubic"], small, steps=8)
-            pictures["ablation/one-step"] = _back_projected(pictures["outputs/bicubic"], small, steps=1)
-            reference = _grey(original)
-            for place, picture in pictures.items():
-                pair = _grey(picture), reference
-                metrics.append((path.stem, Path(place).name, _psnr(*pair), _edge_error(*pair)))
-            for place, picture in (pictures | {"references": original}).items():
-                (folder / place).mkdir(parents=True, exist_ok=True)
-                picture.save(folder / place / f"{path.stem}.png", compress_level=1)
+    written = in_parallel(lambda path: _write_one(folder, Path(path)), map(str, categories))
+    metrics = [row for rows in written for row in rows]
     queries = pd.DataFrame(
         {"query": [path.stem for path in categories], "category": list(categories.values())}
     )
@@ -46,6 +32,22 @@ def write_upscaled(folder: Path, categories: Mapping[Path, str]) -> None:
         pd.DataFrame(metrics, columns=["query", "method", "psnr", "edge_error"]).round(3),
         folder / "metrics.csv",
     )
+
+
+def _write_one(folder: Path, path: Path) -> list[tuple[str, str, float, float]]:
+    """Write one picture's outputs, and return their rows of metrics."""
+    with Image.open(path) as original:
+        small = original.reduce(_FACTOR)
+    outputs = {
+        f"outputs/{name}": small.resize(original.size, Image.Resampling[name.upper()]) for name in _FILTERS
+    }
+    outputs["outputs/projected"] = _back_projected(outputs["outputs/bicubic"], small, steps=8)
+    outputs["ablation/one-step"] = _back_projected(outputs["outputs/bicubic"], small, steps=1)
+    for place, picture in (outputs | {"references": original}).items():
+        (folder / place).mkdir(parents=True, exist_ok=True)
+        picture.save(folder / place / f"{path.stem}.png", compress_level=1)
+    pairs = {Path(place).name: (_grey(picture), _grey(original)) for place, picture in outputs.items()}
+    return [(path.stem, method, _psnr(*pair), _edge_error(*pair)) for method, pair in pairs.items()]
 
 
 def _back_projected(large: Image.Image, small: Image.Image, *, steps: int) -> Image.Image:

@@ -42,8 +42,10 @@ def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent
     if found is None or is_older:
         file.write_text(studies, "utf-8")
     if not (pictures / ".drawn").exists():
-        faces.write_faces(pictures / "faces", seed=0, progress=progress)
-        scenes.write_scenes(pictures / "scenes", seed=0, progress=progress)
+        with ThreadPoolExecutor(1) as meanwhile:
+            drawing = meanwhile.submit(faces.write_faces, pictures / "faces", seed=0)
+            scenes.write_scenes(pictures / "scenes", seed=0, progress=progress)
+            drawing.result()
         (pictures / ".drawn").touch()
     states, for_outputs = status(file=file), upscaling.perceive(pictures / "upscaling")
     if is_current := file.read_text("utf-8", "replace").startswith(studies):

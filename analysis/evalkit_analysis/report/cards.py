@@ -36,6 +36,15 @@ class Outcome:
     criterion: str = ""
     lost_to: tuple[str, ...] = ()
 
+    @property
+    def on(self) -> str:
+        return f" on {self.criterion}" if self.criterion else ""
+
+    @property
+    def rest(self) -> str:
+        """What follows the ``words`` where there is room."""
+        return self.on + (f", lost to {numbers.listed(self.lost_to)}" if self.lost_to else "")
+
 
 @dataclass(frozen=True)
 class Strip:

@@ -75,7 +75,6 @@ def page(
     )
     environment.filters.update(
         encoded=_encoded,
-        listed=numbers.listed,
         as_latex=escape,
     )
     script = _script()

@@ -67,7 +67,7 @@ def read_yaml(path: Path) -> tuple[Any, dict[Where, int]]:
                 raise refuse(event.start_mark, f"this is nested over {MAX_DEPTH} levels deep. Flatten it")
         root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        fix = "Indent with spaces, and put quotes round text that holds a colon or braces"
+        fix = "Indent with spaces, and put quotes round text that holds a colon, a question mark or braces"
         raise refuse(error.problem_mark, f"this is not valid YAML ({error.problem}). {fix}") from None
     except yaml.YAMLError:
         raise refuse(None, "this is not UTF-8 text. Save it as UTF-8") from None

@@ -73,7 +73,7 @@ def test_entries_of_one_name_become_one_person(folder):
     assert evalkit.forget("ann lee", file=folder) == 2
 
 
-@pytest.mark.parametrize("line", ["ours: new", "questions: {sharp: Sharper?}"])
+@pytest.mark.parametrize("line", ["ours: new", "questions: {sharp: Sharper}"])
 def test_a_setting_that_came_later_cannot_be_added_to_its_design(folder, line):
     with (folder / "experiments.yaml").open("a") as file:
         file.write(f"    {line}\n")

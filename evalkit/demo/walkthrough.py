@@ -22,25 +22,25 @@ _UPSCALED = 60
 _LAST = "  # A paper's user study"
 
 
+def _write_studies(file: Path, studies: str, pictures: Path) -> None:
+    """Write the demo's file, or bring an earlier demo's up to date where that changes no launched study."""
+    found = file.read_text("utf-8", "replace") if file.exists() else ""
+    is_new, is_drawn = not (file.exists() or pictures.exists()), (pictures / ".drawn").exists()
+    if is_new or (is_drawn and found and studies.startswith(found)):
+        pictures.mkdir(parents=True, exist_ok=True)
+        file.write_text(studies, "utf-8")
+    elif found != studies and not (is_drawn and found.startswith(studies.partition(_LAST)[0])):
+        raise EvalkitError(
+            f"{file.parent} holds an {FILE} or a demo folder of your own. Name another: evalkit demo DIR"
+        )
+
+
 def run_demo(folder: str | Path = "evalkit-demo", *, progress: Progress = silent) -> list[Path]:
     """Run the demo in ``folder`` and return its reports. A second run keeps any real votes."""
     folder = Path(folder)
     file, studies = folder / FILE, resources.files(__package__).joinpath(FILE).read_text("utf-8")
     pictures = folder / "demo"
-    found = file.read_text("utf-8", "replace") if file.exists() else None
-    # Earlier versions' demos have the first of these studies, and may end in a launched one of their own.
-    is_drawn = found is not None and (pictures / ".drawn").exists()
-    is_older = is_drawn and studies.startswith(found or "")
-    is_ours = (
-        found == studies or is_older or (is_drawn and (found or "").startswith(studies.partition(_LAST)[0]))
-    )
-    if (file.exists() or pictures.exists()) and not is_ours:
-        raise EvalkitError(
-            f"{folder} holds an {FILE} or a demo folder of your own. Name another: evalkit demo DIR"
-        )
-    pictures.mkdir(parents=True, exist_ok=True)
-    if found is None or is_older:
-        file.write_text(studies, "utf-8")
+    _write_studies(file, studies, pictures)
     if not (pictures / ".drawn").exists():
         with ThreadPoolExecutor(1) as meanwhile:
             drawing = meanwhile.submit(faces.write_faces, pictures / "faces", seed=0)

@@ -149,7 +149,10 @@ def test_the_latex_compiles_in_two_columns_however_long(written, tmp_path):
     need(shutil.which("pdflatex"), "pdflatex")
     names = [f"run_{number} & 50% #{{x}}" for number in range(130)]
     tables = [
-        latex(ReportTable("long", "Long.", {"Method": names, "Wide": names, "Wider": [n * 3 for n in names]}))
+        latex(
+            ReportTable("long", "Long.", {"Method": names, "Wide": names, "Wider": [n * 3 for n in names]}),
+            "tab:long",
+        )
     ]
     tables += [
         path.read_text("utf-8").replace("猫", "") for path in sorted(written.glob("report/tables/*.tex"))

@@ -71,12 +71,12 @@ def quote(
         priced = Quote((note,), draft.terms, draft.places, draft.cost_per_place)
     else:
         places = batches.shortfall(store, study, workers=workers) if study else workers * len(task.blocks)
-        said, new_rule = tuple(task.about_the_pairs()), None
+        said, new_rule = " ".join(task.about_the_pairs()), None
         if study and is_settled(store, study.id):
             places = batches.shortfall_at(store, study, hits=workers)
             said, new_rule = _after_a_stop(store, study, rule(), workers=workers, places=places)
             if new_rule is None:
-                return Quote(said, terms)
+                return Quote((said,), terms)
         if not places:
             return Quote(_nothing_to_add(name, every, f"{workers:,} {task.workers_unit}"), terms)
         faults = [*recruiter_for(terms.recruit).faults(terms, task.minutes(terms))]
@@ -84,7 +84,7 @@ def quote(
         if faults:
             raise EvalkitError("\n  ".join([f"{name} cannot launch until this is put right:", *faults]))
         priced = _price(every, terms, places)
-        priced = replace(priced, sentences=(*said, *priced.sentences), new_rule=new_rule)
+        priced = replace(priced, sentences=(*filter(None, [said]), *priced.sentences), new_rule=new_rule)
 
     described = _describe(name, priced, task.minutes(priced.terms), terms.recruit.budget, committed(every))
     priced = replace(priced, sentences=(*described, *priced.sentences))
@@ -103,37 +103,25 @@ def _batches_so_far(store: Store, study: Launched | None) -> list[Batch]:
 
 def _after_a_stop(
     store: Store, study: Launched, rule: Rule, *, workers: int, places: int
-) -> tuple[tuple[str, ...], Rule | None]:
-    """Say what is undecided now and return the rule for carrying on, or else say why there is none.
-
-    A baseline's rule gives way only to a larger study, so that launching twice adds nothing.
-    """
-    name, least, pairs = study.name, len(dealt_hits(store, study.id)), undecided(store, study, rule)
-    other_way = ""
-    if not pairs and rule["baseline"]:
-        rule, least, other_way = (
-            Rule(baseline=None, groups=rule["groups"]),
-            least + 1,
-            " or remove analysis.baseline,",
-        )
+) -> tuple[str, Rule | None]:
+    """Say what is undecided now and return the rule for carrying on, or else say why there is none."""
+    name, pairs = study.name, undecided(store, study, rule)
+    least = len(dealt_hits(store, study.id))
+    enlarge = f"raise `workers` to {least:,} or more"
+    if not pairs and rule["baseline"]:  # only a larger study overrules that, so launching twice adds nothing
+        rule, least = Rule(baseline=None, groups=rule["groups"]), least + 1
+        enlarge = f"remove analysis.baseline or raise `workers` to {least:,} or more,"
         pairs = undecided(store, study, rule)
     if not pairs:
         said = f"Nothing to add: {name} has told its methods apart. Run: evalkit analyze {name}"
-        more = f"To have the other methods meet each other, add a study with `extends: {name}`."
-        return (
-            (said, more) if study.design.procedure.ours and len(study.design.methods) > 2 else (said,)
-        ), None
+        if study.design.procedure.ours and len(study.design.methods) > 2:
+            said += f"\nTo have the other methods meet each other, add a study with `extends: {name}`."
+        return said, None
     still_open = some(sorted(" against ".join(sorted(pair)) for pair in pairs))
-    if workers < least or not places:
-        first = (
-            f"raise `workers` to {least:,} or more,{other_way}"
-            if workers < least
-            else f"run `evalkit close {name}`"
-        )
-        return (
-            f"Nothing to add: {name} has stopped. To carry on {still_open}, {first} and launch again.",
-        ), None
-    return (f"This carries on what is undecided: {still_open}.",), rule
+    if workers >= least and places:
+        return f"This carries on what is undecided: {still_open}.", rule
+    first = enlarge if workers < least else f"run `evalkit close {name}`"
+    return f"Nothing to add: {name} has stopped. To carry on {still_open}, {first} and launch again.", None
 
 
 def _nothing_to_add(name: str, every: Sequence[Batch], size: str) -> tuple[str, ...]:

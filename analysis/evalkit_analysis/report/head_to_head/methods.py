@@ -16,7 +16,7 @@ def methods_paragraph(found: HeadToHeadFindings) -> str:
     """Describe the study and its analysis in prose that can go into a paper."""
     return " ".join(
         [
-            *methods.collection(found, _design(found)),
+            *methods.collection(found, (*_design(found), *_dealing(found))),
             *_analysis(found),
             f"The analysis used evalkit {methods.own_version()}.",
         ]
@@ -24,15 +24,12 @@ def methods_paragraph(found: HeadToHeadFindings) -> str:
 
 
 def _design(found: HeadToHeadFindings) -> Iterator[str]:
-    """Say how each round drew its comparisons, and when it stopped."""
-    rounds = every_round(found.evidence)
+    """Say which methods met, what workers had seen, and what each later round added."""
     if found.ours:
         rivals = listed(found.in_order(found.preference["baseline"].unique()), most=20)
         own = int(found.pairs["votes"].sum())
-        yield (
-            f"We tested {found.ours} against "
-            f"{rivals}{f', on {own:,} of the judgments' * (own < found.votes)}."
-        )
+        part = f", on {own:,} of the judgments" if own < found.votes else ""
+        yield f"We tested {found.ours} against {rivals}{part}."
     if hiding := [question.criterion for question in found.study.questions if question.hidden]:
         votes = of_criterion(found.evidence.human_votes, hiding[0])
         if again := votes.duplicated(["worker", "query"]).mean():
@@ -47,6 +44,11 @@ def _design(found: HeadToHeadFindings) -> Iterator[str]:
             else f"{judgments} on pairs that had not met or were undecided"
         )
         yield f"Round {number} added {added}."
+
+
+def _dealing(found: HeadToHeadFindings) -> Iterator[str]:
+    """Say how each round drew its comparisons, and when it stopped."""
+    rounds = every_round(found.evidence)
     stopping = []
     for number, facts in enumerate(rounds, 1):
         name = f"Round {number}" if len(rounds) > 1 else "The study"
@@ -63,11 +65,11 @@ def _design(found: HeadToHeadFindings) -> Iterator[str]:
             yield f"{name} was planned at {counted(facts.planned_hits, 'task')}{no_rule}."
             stopping.append(facts.stops_early)
     if any(stopping):
+        opening = "The" if all(stopping) else "Otherwise, the"
+        verdict = "a verdict on every criterion" if len(found.criteria) > 1 else "a verdict"
         yield (
-            f"{'The' if all(stopping) else 'Otherwise, the'} votes were tested as each task finished, and a "
-            "pair of methods was no longer asked about once it had a "
-            f"verdict{' on every criterion' * (len(found.criteria) > 1)} from {FEWEST_VOTERS} or more "
-            "workers."
+            f"{opening} votes were tested as each task finished, and a pair of methods was no longer asked "
+            f"about once it had {verdict} from {FEWEST_VOTERS} or more workers."
         )
 
 

@@ -37,6 +37,11 @@ def _on_one(claim: Claim) -> Iterator[str]:
 def _over_criteria(claim: Claim) -> Iterator[str]:
     criteria = claim.rows["criterion"].nunique()
 
+    def on_each(names: list[str]) -> str:
+        if len(names) == criteria:
+            return f"each of the {criteria:,} criteria"
+        return names[0] if len(names) == 1 else f"each of {listed(names)}"
+
     def by_criteria(outcome: str) -> str:
         """Join the criteria of which the same is said."""
         said: dict[str, list[str]] = {}
@@ -44,11 +49,7 @@ def _over_criteria(claim: Claim) -> Iterator[str]:
             if detail.finding == outcome:
                 whom = _how_many(detail.against, claim) if outcome == BETTER else listed(detail.against)
                 said.setdefault(whom, []).append(detail.criterion)
-        each = f"each of the {criteria:,} criteria"
-        parts = [
-            f"to {whom} on {each if len(names) == criteria else listed(names)}"
-            for whom, names in said.items()
-        ]
+        parts = [f"to {whom} on {on_each(names)}" for whom, names in said.items()]
         return ", and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
     decided = {detail.criterion for detail in claim.details if detail.finding in COMPARED}

@@ -18,9 +18,12 @@ _MOST_ACROSS = 4
 def about_marks(pairs: pd.DataFrame) -> str:
     """Explain for a caption the `MARKS` of one method's pairs."""
     method = pairs["method"].iloc[0]
+    said = f"↑: {method} is preferred; ↓: the other is (adjusted p ≤ {LEVEL})."
     if pairs["forfeits"].any():
-        return f"↑: {method} wins, with missing results as losses; ↓: it loses (adjusted p ≤ {LEVEL})."
-    return f"↑: {method} is preferred; ↓: the other is (adjusted p ≤ {LEVEL})."
+        said = f"↑: {method} wins, with missing results as losses; ↓: it loses (adjusted p ≤ {LEVEL})."
+    if "confounded" in pairs and pairs["confounded"].any():
+        said += " Some pairs were mostly shown one way round, so a lead there may be a liking for a side."
+    return said
 
 
 def resting_on(found: HeadToHeadFindings, method: str | None = None) -> str:

@@ -1,17 +1,18 @@
 """Give the dashboard the same powers as the commands."""
 
-import threading
 from collections.abc import Sequence
+from dataclasses import replace
 
-from evalkit.api.recruiting import launch_quoted, quote_prepared
-from evalkit.api.report_process import analyze_in_subprocess
+from evalkit.api.dashboard_reports import Reports
+from evalkit.api.recruiting import launch_if, under_its_budget
 from evalkit.studies.freezing import Prepared, prepare
 from evalkit.studies.project import Project, load_project
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.batches.quoting import Quote
-from evalkit_hits.records import Launched
+from evalkit_hits.batches.switching import change_state
+from evalkit_hits.records import BatchState, Launched
 from evalkit_hits.settings import Terms
-from evalkit_hits.store import studies
+from evalkit_hits.store import reading, studies
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.ledger import fingerprint
 from evalkit_hits.web.dashboard.controls import Proposal, Report
@@ -21,14 +22,24 @@ class ProjectControls:
     """See `Controls`. The file is read again at each call."""
 
     def __init__(self, project: Project, store: Store) -> None:
-        self._file, self._store = project.file, store
-        self._reports = project.file.parent / ".evalkit" / "reports"
-        self._making: dict[str, threading.Thread] = {}
-        self._failures: dict[str, str] = {}
-        self._one_at_a_time = threading.Lock()
+        self._file, self._store, self._last_read = project.file, store, project
+        self._reports = Reports(project.file.parent / ".evalkit" / "reports")
 
-    def names(self) -> Sequence[str]:
-        return list(load_project(self._file).entries)
+    def _project(self) -> Project:
+        """Read the file or else return it as it was last read, with its fault."""
+        try:
+            self._last_read = load_project(self._file)
+        except EvalkitError as error:
+            return replace(self._last_read, fault=str(error))
+        return self._last_read
+
+    def outline(self) -> tuple[Sequence[str], Sequence[str]]:
+        project = self._project()
+        if project.fault:
+            return [], [project.fault]
+        return list(project.entries), [
+            fault for name in project.entries for fault in project.salvage(name)[1]
+        ]
 
     def rehearse(self, study: str, scratch: Store) -> tuple[Launched, Terms]:
         project = load_project(self._file)
@@ -38,53 +49,45 @@ class ProjectControls:
             return studies.freeze(scratch, study, launched.design, pictures=pictures, documents={}), terms
         return prepare(project, scratch, study).freeze(scratch), terms
 
-    def propose(self, study: str, workers: int | None) -> Proposal:
-        prepared, quote, seal = self._quote(study, workers)
-        if isinstance(prepared.source, Launched):
-            return Proposal(quote.sentences, warnings=(), freezes=False, seal=seal if quote.places else "")
-        return Proposal(quote.sentences, warnings=prepared.source.notes, freezes=True, seal=seal)
+    def launch(self, study: str, workers: int | None, seal: str) -> Proposal:
+        project, proposals = load_project(self._file), []
 
-    def launch(self, study: str, workers: int | None, seal: str) -> None:
-        prepared, quote, seal_now = self._quote(study, workers)
-        if not quote.places:  # a second click, or another run has launched it
-            return
-        if seal != seal_now:
-            raise EvalkitError(
-                f"{study} was not launched, because its files or its price changed after you were asked. "
-                "Go back, and launch it again to see what it is now."
-            )
-        launch_quoted(self._store, prepared, quote, workers)
+        def agrees(prepared: Prepared, quote: Quote) -> bool:
+            proposals.append(_proposal(project, prepared, quote))
+            if seal and quote.places and seal != proposals[0].seal:
+                raise EvalkitError(
+                    f"{study} was not launched, because its files or its price changed after you were asked. "
+                    "Go back, and launch it again to see what it is now."
+                )
+            return bool(seal)
 
-    def _quote(self, study: str, workers: int | None) -> tuple[Prepared, Quote, str]:
-        """Quote a launch, with a seal over the settings, the design, its images and the price."""
-        project = load_project(self._file)
-        prepared = prepare(project, self._store, study)
-        quote = quote_prepared(self._store, prepared, workers)
-        images = None if isinstance(prepared.source, Launched) else prepared.source.image_hashes
-        seal = fingerprint(
-            project.entries, prepared.design.model_dump_json(), images, quote.places, quote.confirmation
-        )
-        return prepared, quote, seal
+        launch_if(agrees, project, self._store, study, workers)
+        return proposals[0]
+
+    def switch(self, study: str, state: BatchState) -> None:
+        project = self._project()
+        if project.fault:
+            project = replace(project, entries={})
+        change_state(self._store, under_its_budget(project, self._store, study), state, number=None)
 
     def start_report(self, study: str) -> None:
-        if not self.report(study).making:
-            self._failures.pop(study, None)
-            self._making[study] = threading.Thread(target=self._make_report, args=(study,), daemon=True)
-            self._making[study].start()
-
-    def _make_report(self, study: str) -> None:
-        with self._one_at_a_time:
-            try:
-                analyze_in_subprocess(study, "--real", file=self._file, out=self._reports / study)
-            except EvalkitError as error:
-                self._failures[study] = str(error)
+        self._reports.start(self._project(), study, self._progress(study))
 
     def report(self, study: str) -> Report:
-        if studies.find_study(self._store, study) is None:
+        return self._reports.latest(self._project(), study, self._progress(study))
+
+    def _progress(self, study: str) -> reading.StudyProgress:
+        launched = studies.find_study(self._store, study)
+        if launched is None:
             raise EvalkitError(f"{study} is not launched, so it has no votes.")
-        folder = self._reports / study
-        return Report(
-            folder=folder if (folder / "report.html").exists() else None,
-            making=study in self._making and self._making[study].is_alive(),
-            failure=self._failures.get(study, ""),
-        )
+        return reading.progress(self._store, launched.id)
+
+
+def _proposal(project: Project, prepared: Prepared, quote: Quote) -> Proposal:
+    """Describe a launch, with a seal over the settings, the design, its images and the price."""
+    draft = None if isinstance(prepared.source, Launched) else prepared.source
+    design, images = prepared.design.model_dump_json(), draft.image_hashes if draft else None
+    seal = (
+        fingerprint(project.entries, design, images, quote.places, quote.confirmation) if quote.places else ""
+    )
+    return Proposal(quote.sentences, warnings=draft.notes if draft else (), freezes=bool(draft), seal=seal)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evalkit.studies.freezing import Prepared, prepare
-from evalkit.studies.project import FILE, load_project, running_project
+from evalkit.studies.project import FILE, Project, load_project, running_project
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_hits.batches import launching, quoting, switching, syncing
@@ -15,6 +15,7 @@ from evalkit_hits.records import Batch, BatchState, Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store.batches import set_limits
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.studies import find_study
 
 __all__ = ["Quote", "Synced", "close", "launch", "pause", "quote_launch", "resume", "sync"]
 
@@ -50,25 +51,36 @@ def launch(
         A paid batch needs the ``confirmation`` of its `quote_launch`, or a function that is shown the quote
         and returns whether to go on.
     """
-    project = load_project(file)
-    with project.store() as store:
-        prepared = prepare(project, store, study, progress=progress)
-        quote = quote_prepared(store, prepared, workers)
+
+    def agrees(_: Prepared, quote: Quote) -> bool:
         agreed = confirmation(quote) if callable(confirmation) else quote.confirmation in ("", confirmation)
-        if not quote.places:
-            if prepared.launched:
-                set_limits(store, prepared.launched.id, quote.terms.recruit)
-            return None
-        if not agreed:
+        if quote.places and not agreed:
             raise EvalkitError(
                 f"{study} was not launched: it costs money, and this quote was not confirmed. "
                 + " ".join(quote.sentences)
             )
-        return launch_quoted(store, prepared, quote, workers)
+        return True
+
+    project = load_project(file)
+    with project.store() as store:
+        return launch_if(agrees, project, store, study, workers, progress)
 
 
-def launch_quoted(store: Store, prepared: Prepared, quote: Quote, workers: int | None) -> Batch | None:
-    """Freeze a prepared study, and open the batch of a quote that was agreed to."""
+def launch_if(
+    agrees: Callable[[Prepared, Quote], bool],
+    project: Project,
+    store: Store,
+    study: str,
+    workers: int | None,
+    progress: Progress = silent,
+) -> Batch | None:
+    """Quote a launch, and carry it out if the researcher ``agrees``. The file's budget binds either way."""
+    if find_study(store, study):
+        under_its_budget(project, store, study)
+    prepared = prepare(project, store, study, progress=progress)
+    quote = quote_prepared(store, prepared, workers)
+    if not (agrees(prepared, quote) and quote.places):
+        return None
     prepared.refuse_simulated_start()
     if missing := recruiter_for(quote.terms.recruit).missing_credentials():
         raise EvalkitError(f"{missing} Nothing was launched.")
@@ -118,14 +130,19 @@ def sync(study: str, *, file: str | Path = FILE, dry_run: bool = False) -> Synce
 
 @contextmanager
 def open_study(study: str, file: str | Path) -> Iterator[tuple[Store, Launched]]:
-    """Open a launched study under the budget that its file now gives.
+    """Open a launched study under the budget that its file now gives."""
+    project = running_project(file)
+    with project.store() as store:
+        yield store, under_its_budget(project, store, study)
+
+
+def under_its_budget(project: Project, store: Store, study: str) -> Launched:
+    """Store the budget that the file now gives a launched study, and return the study.
 
     A study that is faulty or gone from the file keeps its last budget, so it can still be stopped and paid.
     """
-    project = running_project(file)
-    with project.store() as store:
-        launched = project.launched(store, study)
-        settings, problems = project.salvage(study) if study in project.entries else (None, [])
-        if settings and not problems:
-            set_limits(store, launched.id, settings.recruit)
-        yield store, launched
+    launched = project.launched(store, study)
+    settings, problems = project.salvage(study) if study in project.entries else (None, [])
+    if settings and not problems:
+        set_limits(store, launched.id, settings.recruit)
+    return launched

@@ -1,5 +1,6 @@
 """Make a study's report in a process of its own, so that the caller's work does not wait for it."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +8,8 @@ from pathlib import Path
 from evalkit_analysis.base.errors import EvalkitError
 
 
-def analyze_in_subprocess(study: str, *options: str, file: Path, out: Path) -> None:
-    """Run `evalkit analyze` to its end."""
+def analyze_in_subprocess(study: str, *options: str, file: Path, out: Path) -> str:
+    """Run `evalkit analyze` to its end, and return what it printed, whose first line is the answer."""
     command = [
         sys.executable,
         "-P",
@@ -20,6 +21,8 @@ def analyze_in_subprocess(study: str, *options: str, file: Path, out: Path) -> N
         f"--out={out}",
         study,
     ]
-    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
+    run = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, check=False)
     if run.returncode:
         raise EvalkitError(run.stderr.strip().removeprefix("Error: "))
+    return run.stdout

@@ -11,7 +11,7 @@ from evalkit_hits.payments.spending import unpaid
 from evalkit_hits.recruiters.names import name_in
 from evalkit_hits.status import StudyStatus, study_status, worker_rows
 from evalkit_hits.store.database import Store, Unavailable
-from evalkit_hits.store.studies import study_ids
+from evalkit_hits.store.studies import study_by_id, study_ids
 
 log = logging.getLogger("evalkit")
 
@@ -47,6 +47,7 @@ def forget(worker: str, *, file: str | Path = FILE) -> int:
 
     ``worker`` is an id, or else a name, which stands for everyone who entered it at a plain link.
     """
+    from evalkit_hits.progress.stopping import stop_decided
     from evalkit_hits.store import people, upkeep
 
     with load_project(file).store() as store:
@@ -65,6 +66,8 @@ def forget(worker: str, *, file: str | Path = FILE) -> int:
             )
         for assignment in assignments:
             upkeep.erase(store, assignment)
+        for study_id in {assignment.study_id for assignment in assignments}:
+            stop_decided(store, study_by_id(store, study_id))  # a verdict may have rested on these votes
         # Two people may share a name, and what is erased cannot be brought back.
         name = name_in(worker) or worker
         if people.ids_under(store, name):

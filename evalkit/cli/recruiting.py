@@ -52,7 +52,9 @@ def launch(study: str, workers: int | None, dry_run: bool, yes: bool, file: Path
     if batch is None:
         return None
     recruiter = recruiter_for(batch.recruit)
-    if batch.platform_id:
+    if batch.state == "paused":
+        click.echo(f"Batch {batch.number} is paused too. To recruit, run: evalkit resume {study}")
+    elif batch.platform_id:
         click.echo(f"Batch {batch.number} is open on {recruiter.title} as {batch.platform_id}.")
         click.echo(f"Keep `evalkit sync {study} --watch` running, and end with `evalkit pay {study}`.")
     elif batch.personal_links:

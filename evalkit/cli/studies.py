@@ -111,7 +111,7 @@ def status(study: str | None, file: Path, workers: bool, link: bool) -> None:
         click.echo(evalkit.dashboard_path(file=file))
         return
     for name, state in evalkit.status(study, file=file).items():
-        click.secho(name, bold=True)
+        click.secho(f"{name} ({state.label})" if state else name, bold=True)
         if state is None:
             click.echo(f"Not launched. Run: evalkit launch {name}\n")
             continue

@@ -73,6 +73,11 @@ def affords(every: Sequence[Batch], batch: Batch) -> bool:
     return budget is None or under_way + batch.cost_per_place <= budget
 
 
+def has_place(every: Sequence[Batch], batch: Batch) -> bool:
+    """Tell whether a batch has a free place that the budget pays for."""
+    return batch.free > 0 and affords(every, batch)
+
+
 def check_budget(every: Sequence[Batch], recruit: RecruitSettings, cost: Decimal) -> None:
     """Refuse a further cost that would take the study past its budget."""
     before = committed(every)

@@ -1,7 +1,7 @@
 """The records that the store hands out."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
@@ -111,6 +111,12 @@ class Batch:
         return replace(
             self, terms=self.terms.model_copy(update={"recruit": recruit}), cost_per_place=cost_per_place
         )
+
+
+def is_paused(batches: Sequence[Batch]) -> bool:
+    """Tell whether a pause holds for all these batches: one is paused, and no open one has a free place."""
+    recruiting = any(batch.state == "open" and batch.free > 0 for batch in batches)
+    return not recruiting and any(batch.state == "paused" for batch in batches)
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from evalkit_hits.budget import money
-from evalkit_hits.payments.spending import Spend, spend
+from evalkit_hits.payments.spending import Spend, spend_in
+from evalkit_hits.progress.state import State, study_state
 from evalkit_hits.records import Assignment, Batch, BatchState
 from evalkit_hits.recruiters import platform_for, recruiter_for
 from evalkit_hits.store import reading
@@ -36,6 +38,14 @@ class StudyStatus:
     link: str
     """The link to hand out. It is empty where a platform or personal links bring the workers."""
     link_hint: str
+    state: State
+    settled: bool
+    """Whether it has stopped early, on its verdicts."""
+
+    @property
+    def label(self) -> str:
+        """The state, as it is shown."""
+        return "launch interrupted" if self.state == "draft" else self.state
 
     @property
     def notice(self) -> str:
@@ -45,12 +55,6 @@ class StudyStatus:
     @property
     def batch_states(self) -> set[BatchState]:
         return {batch.state for batch in self.progress.batches}
-
-    @property
-    def state(self) -> BatchState:
-        """The state of the batch that most needs the researcher's eye."""
-        order: tuple[BatchState, ...] = ("draft", "paused", "open")
-        return next((state for state in order if state in self.batch_states), "closed")
 
     @property
     def batch_rows(self) -> list[tuple[Batch, tuple[object, ...]]]:
@@ -63,8 +67,8 @@ def study_status(
 ) -> StudyStatus:
     """Sum a study up, in a time that does not depend on its size. ``site`` stands in for a public URL."""
     expire_holds(store, study_id)
-    progress = reading.progress(store, study_id)
-    counts = progress.counts
+    state = study_state(store, study_id)
+    progress, counts = state.progress, state.progress.counts
     figures = {
         "HITs done": f"{progress.done:,} of {progress.hits:,}",
         "Votes": f"{progress.votes:,}",
@@ -77,12 +81,18 @@ def study_status(
         figures["Awaiting the platform"] = f"{counts['unconfirmed']:,}"
     if counts["withdrawn"]:
         figures["Withdrew"] = f"{counts['withdrawn']:,}"
-    costs = spend(store, study_id)
+    costs = spend_in(state)
     if costs.committed:
         figures["Spent"] = money(costs.spent, costs.currency)
     if not costs.reason:
         figures["Time left"] = _duration(progress.hours_left)
-    return StudyStatus(name, progress, figures, costs, *_link_and_hint(name, progress.batches, site))
+    link, hint = _link_and_hint(name, progress.batches, site)
+    return StudyStatus(name, progress, figures, costs, link, hint, state.name, state.settled)
+
+
+def is_local(link: str) -> bool:
+    """Tell whether a link works on the server's own computer only."""
+    return urlsplit(link).hostname in ("127.0.0.1", "localhost", "::1")
 
 
 def _link_and_hint(name: str, batches: Sequence[Batch], site: str) -> tuple[str, str]:
@@ -96,9 +106,13 @@ def _link_and_hint(name: str, batches: Sequence[Batch], site: str) -> tuple[str,
     if batch.personal_links:
         return "", f"Workers come by personal links only, which `evalkit links {name}` makes."
     link = recruiter.link(name, batch, site=site)
-    if recruiter.walk_in(batch):
-        return link, "Everyone can use the same one."
-    return link, "Put each worker’s own id in place of ID."
+    hints = [] if recruiter.walk_in(batch) else ["Put each worker’s own id in place of ID."]
+    if is_local(link):
+        hints.append(
+            "It opens on this computer only. For others on your network, serve with --host 0.0.0.0 and use "
+            "this computer’s address. For anyone else, set recruit.public_url."
+        )
+    return link, " ".join(hints) or "Everyone who can reach this address can use the same one."
 
 
 def _duration(hours: float | None) -> str:

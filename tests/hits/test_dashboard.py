@@ -128,6 +128,17 @@ def test_the_report_is_made_in_the_background_from_real_votes_only(file):
     assert later.client.get("/admin/s/s/report/..%2F..%2Fevalkit.db").status_code == 404
 
 
+def test_an_open_page_shows_a_launch_from_the_terminal_and_a_workers_whole_row(file, new_page):
+    page = new_page(375, 620)
+    with running(file) as server:
+        page.goto(server.url + evalkit.dashboard_path(file=file))
+        evalkit.launch("s", file=file)
+        expect(page.locator(".state")).to_have_text("open", timeout=20_000)
+        join(evalkit.create_app(file).test_client(), "/s/s?worker=ann")
+        page.click("text=Workers and comments")
+        assert page.locator(".scroll").evaluate("table => table.scrollWidth == table.clientWidth")
+
+
 def test_a_study_runs_from_a_phone(file, new_page, cli):
     page = new_page(375, 620)
     with running(file) as server:

@@ -32,6 +32,15 @@ def test_a_study_is_launched_once_then_paused_resumed_and_closed_on_its_platform
         assert bool(lab.platform.recruiting()) == recruiting
 
 
+def test_a_paused_study_is_not_extended_on_a_platform_which_would_recruit_at_once(lab, researcher):
+    researcher.launch()
+    researcher.press("pause")
+    assert "Resume or close it first" in researcher.press("launch", workers="5").text
+    researcher.press("resume")
+    researcher.launch(workers="5")
+    assert lab.platform.published() == [3, 2]
+
+
 def test_a_price_that_changed_since_it_was_shown_spends_nothing(lab, researcher):
     seal = hidden("seal", researcher.press("launch").text)
     lab.edit(recruit={"reward": "0.90"})

@@ -8,8 +8,9 @@ from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.wording import counted
 from evalkit_hits.budget import check_budget, committed, hourly, money
 from evalkit_hits.design import Design
+from evalkit_hits.progress.state import size_in_words
 from evalkit_hits.progress.stopping import undecided
-from evalkit_hits.records import Batch, Launched
+from evalkit_hits.records import Batch, Launched, is_paused
 from evalkit_hits.recruiters import platform_for, recruiter_for
 from evalkit_hits.settings import RecruitSettings, Terms
 from evalkit_hits.store import batches
@@ -77,14 +78,19 @@ def quote(
             said, new_rule = _after_a_stop(store, study, rule(), workers=workers, places=places)
             if new_rule is None:
                 return Quote((said,), terms)
-        if not places:
-            return Quote(_nothing_to_add(name, every, f"{workers:,} {task.workers_unit}"), terms)
+        if study and not places:
+            return Quote(
+                tuple(_nothing_to_add(name, every, size_in_words(store, study), terms.recruit)), terms
+            )
         faults = [*recruiter_for(terms.recruit).faults(terms, task.minutes(terms))]
         faults += _clashes(every, terms.recruit)
         if faults:
             raise EvalkitError("\n  ".join([f"{name} cannot launch until this is put right:", *faults]))
         priced = _price(every, terms, places)
-        priced = replace(priced, sentences=(*filter(None, [said]), *priced.sentences), new_rule=new_rule)
+        paused = f"{name} stays paused until you resume it." if is_paused(every) else ""
+        priced = replace(
+            priced, sentences=(*filter(None, [paused, said]), *priced.sentences), new_rule=new_rule
+        )
 
     described = _describe(name, priced, task.minutes(priced.terms), terms.recruit.budget, committed(every))
     priced = replace(priced, sentences=(*described, *priced.sentences))
@@ -124,14 +130,19 @@ def _after_a_stop(
     return f"Nothing to add: {name} has stopped. To carry on {still_open}, {first} and launch again.", None
 
 
-def _nothing_to_add(name: str, every: Sequence[Batch], size: str) -> tuple[str, ...]:
+def _nothing_to_add(name: str, every: Sequence[Batch], size: str, recruit: RecruitSettings) -> Iterator[str]:
     nothing = f"Nothing to add: {name} has places for {size}."
     if any(batch.state == "paused" for batch in every):
         nothing += f" Some are paused: run `evalkit resume {name}`."
-    return nothing, "To extend the study, raise `workers` and launch again."
+    yield nothing
+    if recruit.budget is not None and recruit.budget < committed(every):
+        yield f"Recruiting stops short of that, at the budget of {money(recruit.budget, recruit.currency)}."
+    yield "To extend the study, raise `workers` and launch again."
 
 
 def _clashes(every: Sequence[Batch], recruit: RecruitSettings) -> Iterator[str]:
+    if platform_for(recruit) and is_paused(every):
+        yield "It is paused, and a platform would recruit for new places at once. Resume or close it first."
     # A batch that was given up before anyone came leaves nothing to clash with.
     earlier = [batch.recruit for batch in every if batch.state != "closed" or batch.counts]
     if any(recruiter_for(other).sandbox != recruiter_for(recruit).sandbox for other in earlier):

@@ -116,10 +116,10 @@ class _BatchSync:
             if not self.dry_run:
                 states.release(store, batch, gone)
             yield f"{self._did('reopened', 'reopen')} {counted(freed, 'HIT')} given back."
-        if batch.state == "closed":
-            return
         if not self.dry_run:  # votes may have been confirmed or withdrawn since the last finish
             stop_decided(store, self.study)
+        if batch.state == "closed":
+            return
         progress = reading.progress(store, self.study.id)
         if progress.done >= progress.hits:
             yield self._move("closed", "no HIT is left")

@@ -1,16 +1,14 @@
 """What a study has cost, and why it has stopped recruiting."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from evalkit_analysis.base.wording import counted
-from evalkit_hits.budget import ALARM_EXCLUDED, ALARM_WINDOW, affords, committed, money, room, spent
-from evalkit_hits.records import FINISHED, Assignment, Batch
+from evalkit_hits.budget import committed, money, spent
+from evalkit_hits.progress.state import StudyState, study_state
+from evalkit_hits.records import FINISHED, Assignment
 from evalkit_hits.recruiters import platform_for, recruiter_for
-from evalkit_hits.store import batches, ledger, reading
+from evalkit_hits.store import batches, ledger
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.looks import is_settled
 
 
 @dataclass(frozen=True)
@@ -23,9 +21,8 @@ class Spend:
     budget: Decimal | None
     sandbox: bool
     reason: str
-    """Why no new worker is being recruited, or nothing while they are."""
     next_command: str = ""
-    """The command that would set recruiting going again, where the dashboard has a button for it."""
+    """This and ``reason`` are those of the `StudyState`."""
 
     @property
     def stopped(self) -> str:
@@ -50,10 +47,14 @@ class Spend:
 
 def spend(store: Store, study_id: int) -> Spend:
     """Sum up a study's money, in a time that does not depend on its size."""
-    progress = reading.progress(store, study_id)
-    every = progress.batches
+    return spend_in(study_state(store, study_id))
+
+
+def spend_in(state: StudyState) -> Spend:
+    """Sum up the money of a study whose state is at hand."""
+    every = state.progress.batches
     if not every:
-        return Spend("", Decimal(0), Decimal(0), None, False, "No batch has been opened.")
+        return Spend("", Decimal(0), Decimal(0), None, False, state.reason)
     recruit = every[-1].recruit
     last_paid = next((batch for batch in reversed(every) if batch.cost_per_place), every[-1])
     return Spend(
@@ -62,57 +63,9 @@ def spend(store: Store, study_id: int) -> Spend:
         committed(every),
         recruit.budget,
         recruiter_for(recruit).sandbox,
-        *(
-            ("The methods are told apart, so no more votes are needed.", "")
-            if is_settled(store, study_id)
-            else _why_stopped(every, progress.hits - progress.done, progress.counts["excluded"])
-        ),
+        state.reason,
+        state.next_command,
     )
-
-
-def _is_recruiting(every: Sequence[Batch], batch: Batch) -> bool:
-    has_room = batch.free > 0 and affords(every, batch)
-    return batch.state == "open" and (has_room or bool(batch.counts.get("active")))
-
-
-def _why_stopped(every: Sequence[Batch], left: int, excluded: int) -> tuple[str, str]:
-    """Return `Spend.reason` and `Spend.next_command`."""
-    last, recruit = every[-1], every[-1].recruit
-    if left <= 0:
-        return "Every HIT is done.", ""
-    for batch in every:
-        if batch.state == "paused" and batch.paused_for_exclusions:
-            why = (
-                f"Batch {batch.number} paused itself, because {ALARM_EXCLUDED} HITs failed the checks within "
-                f"{ALARM_WINDOW} in a row. The link may have spread, or a check may be unfair: look at the "
-                "list of workers."
-            )
-            return why, "resume"
-    if any(_is_recruiting(every, batch) for batch in every):
-        return "", ""
-    if last.state == "draft":
-        return (
-            f"The launch of batch {last.number} was interrupted, and launching again finishes it.",
-            "launch",
-        )
-    if any(batch.state == "paused" for batch in every):
-        return "Recruiting is paused.", "resume"
-    undone = f"with {counted(left, 'HIT')} left"
-    if excluded:
-        undone += f" ({excluded:,} of the {sum(b.finished for b in every):,} finished failed the checks)"
-    if left <= sum(batch.counts.get("active", 0) for batch in every):
-        return "Recruiting is closed, and the last HITs are under way.", ""
-    if last.cost_per_place and recruit.budget is not None and room(every, last) <= 0:
-        budget = money(recruit.budget, recruit.currency)
-        return (
-            f"Recruiting stopped at the budget of {budget}, {undone}. More needs a higher recruit.budget.",
-            "launch",
-        )
-    if last.state == "closed":
-        return f"Recruiting is closed, {undone}.", "launch"
-    if recruit.budget is not None and platform_for(recruit):
-        return f"Every place is used, {undone}. To add places, run `evalkit sync`.", ""
-    return f"Every place is used, {undone}.", "launch"
 
 
 def unpaid(store: Store, assignment: Assignment) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.wording import counted
+from evalkit_hits.progress.stopping import stop_decided
 from evalkit_hits.records import FINISHED, Assignment, Batch, Launched
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.recruiters.base import Listing, Platform, Submission
@@ -53,7 +54,9 @@ def take_in_withdrawals(store: Store, study: Launched) -> list[str]:
         unsettled = [each for each in _work(store, batch) if each.id not in approved]
         if at_stake := sum(each.state == "counted" for each in unsettled):
             try:
-                upkeep.withdraw(store, study.id, _newly_withdrawn(platform.submissions(batch), unsettled))
+                if withdrawn := _newly_withdrawn(platform.submissions(batch), unsettled):
+                    upkeep.withdraw(store, study.id, withdrawn)
+                    stop_decided(store, study)
             except EvalkitError as error:
                 notes.append(
                     f"The votes of {counted(at_stake, 'HIT')} count, though {platform.title} could not be "

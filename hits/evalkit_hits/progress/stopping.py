@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, cast
 
-from evalkit_analysis.settings import AnalysisSettings
 from evalkit_hits.records import Launched
 from evalkit_hits.store import looks
 from evalkit_hits.store.batches import list_batches
@@ -26,7 +25,7 @@ def stop_decided(store: Store, study: Launched, *, new_rule: Rule | None = None)
     task = cast("HeadToHead", study.task)
     counted = sum(batch.counts.get("counted", 0) for batch in list_batches(store, study.id))
     last = looks.last_look(store, study.id)
-    rule = new_rule or last.get("rule") or _rule_at_launch(store, study)
+    rule = new_rule or last.get("rule") or looks.rule_at_launch(store, study.id)
     before = decided = set(map(frozenset[str], last["decided"]))
     if new_rule or counted > last["counted"] * _GROWTH or counted < last["counted"]:
         decided = _decided(store, study, rule)
@@ -51,12 +50,7 @@ def undecided(store: Store, study: Launched, rule: Rule) -> set[frozenset[str]]:
 def outgrown_baseline(store: Store, study: Launched) -> str | None:
     """Name the baseline at launch, if the study has since been carried on to its other pairs."""
     rule = looks.last_look(store, study.id).get("rule")
-    return _rule_at_launch(store, study)["baseline"] if rule and rule["baseline"] is None else None
-
-
-def _rule_at_launch(store: Store, study: Launched) -> Rule:
-    settings = AnalysisSettings.model_validate(document(store, study.id, "analysis") or {})
-    return Rule(baseline=settings.baseline, groups=None)
+    return looks.rule_at_launch(store, study.id)["baseline"] if rule and rule["baseline"] is None else None
 
 
 def _awaited(task: "HeadToHead", rule: Rule) -> set[frozenset[str]]:

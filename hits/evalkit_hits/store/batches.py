@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.budget import check_budget, room
-from evalkit_hits.records import PASSED, Batch, Launched
+from evalkit_hits.records import PASSED, Batch, Launched, is_paused
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.settings import RecruitSettings, Terms
 from evalkit_hits.store.database import Store
@@ -96,11 +96,12 @@ def open_batch(
         lacking, earlier = lacking_within_budget(connection), read_batches(connection, study.id)
         if not lacking:
             return None
+        state = "paused" if is_paused(earlier) else "open"
         connection.execute(
             batches.insert().values(
                 study_id=study.id,
                 number=len(earlier) + 1,
-                state="draft" if platform_for(terms.recruit) else "open",
+                state="draft" if platform_for(terms.recruit) else state,
                 places=lacking,
                 cost_per_place=str(cost_per_place),
                 terms=terms.model_dump(mode="json"),

@@ -203,5 +203,7 @@ def _engine(where: str | Path, durable: bool) -> sql.Engine:
             "secure_delete=ON",
         ):
             connection.execute(f"PRAGMA {pragma}")
+        # SQLite's own knows ASCII only, so a search for émilie would miss Émilie.
+        connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
     return engine

@@ -1,5 +1,6 @@
 """Free the HITs that nobody has touched, and give a lapsed hold back as far as the budget allows."""
 
+from collections import Counter
 from dataclasses import replace
 
 import sqlalchemy as sql
@@ -30,13 +31,21 @@ def hit_state(connection: Connection, assignment: Assignment) -> str:
     return str(connection.scalar(_HIT_STATE, {"id": assignment.hit_id}))
 
 
-def _untouched(connection: Connection, study_id: int, now: float) -> list[int]:
-    found: list[int] = []
+def _untouched(connection: Connection, study_id: int, now: float) -> dict[int, int]:
+    """Map each untouched assignment to its batch, by id."""
+    found: dict[int, int] = {}
     for batch in read_batches(connection, study_id):
         # A hold expires `hold_minutes` after it was given or renewed.
         before = now - UNTOUCHED_MINUTES * 60 + batch.terms.hold_minutes * 60
-        found += connection.scalars(_UNTOUCHED, {"study": study_id, "batch": batch.id, "before": before})
+        which = {"study": study_id, "batch": batch.id, "before": before}
+        found |= dict.fromkeys(connection.scalars(_UNTOUCHED, which), batch.id)
     return found
+
+
+def count_untouched(store: Store, study_id: int) -> Counter[int]:
+    """Count the places that `free_untouched` would free, by the batch's id."""
+    with store.reading() as connection:
+        return Counter(_untouched(connection, study_id, store.clock()).values())
 
 
 def free_untouched(store: Store, study_id: int) -> bool:
@@ -44,9 +53,8 @@ def free_untouched(store: Store, study_id: int) -> bool:
 
     This is for when someone else wants a place. Until then, a slow reader keeps theirs.
     """
-    with store.reading() as connection:
-        if not _untouched(connection, study_id, store.clock()):
-            return False
+    if not count_untouched(store, study_id):
+        return False
     with store.writing(study_id) as connection:
         for assignment_id in _untouched(connection, study_id, store.clock()):
             move(connection, read_assignment(connection, assignment_id), "lapsed")

@@ -6,6 +6,7 @@ from typing import Any, NotRequired, TypedDict
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from evalkit_analysis.settings import AnalysisSettings
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.store.batches import read_batches
 from evalkit_hits.store.database import Store
@@ -13,6 +14,7 @@ from evalkit_hits.store.schema import batches, blocks, documents, hits, studies
 from evalkit_hits.store.studies import document, read_document
 
 _LOOK = "last_look"
+_SETTLED = sql.select(blocks.c.stopped).filter_by(study_id=sql.bindparam("study"), name="")
 
 
 class Rule(TypedDict):
@@ -37,6 +39,17 @@ class Look(TypedDict):
 def last_look(store: Store, study_id: int) -> Look:
     """Return a study's latest look."""
     return document(store, study_id, _LOOK) or Look(counted=0, decided=[], hits=0)
+
+
+def rule_at_launch(store: Store, study_id: int) -> Rule:
+    """Return the rule for stopping that was frozen with a study."""
+    settings = AnalysisSettings.model_validate(document(store, study_id, "analysis") or {})
+    return Rule(baseline=settings.baseline, groups=None)
+
+
+def stopping_rule(store: Store, study_id: int) -> Rule:
+    """Return the rule for stopping that is in force."""
+    return last_look(store, study_id).get("rule") or rule_at_launch(store, study_id)
 
 
 def dealt_hits(store: Store, study_id: int) -> Sequence[Any]:
@@ -78,8 +91,13 @@ def _set_stopped(connection: Connection, study_id: int, stopped: bool) -> None:
                 connection.execute(batches.update().filter_by(id=batch.id).values(state="closed"))
 
 
+def keep_stopped(connection: Connection, study_id: int) -> None:
+    """Drop the HITs that have been reopened in a study that has stopped, so that nobody is recruited."""
+    if connection.scalar(_SETTLED, {"study": study_id}):
+        _set_stopped(connection, study_id, True)
+
+
 def is_settled(store: Store, study_id: int) -> bool:
     """Tell whether a study has stopped because all its pairs of methods are decided."""
     with store.reading() as connection:
-        stopped = connection.scalar(sql.select(blocks.c.stopped).filter_by(study_id=study_id, name=""))
-    return bool(stopped)
+        return bool(connection.scalar(_SETTLED, {"study": study_id}))

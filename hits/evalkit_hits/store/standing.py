@@ -7,7 +7,7 @@ from typing import Any, Literal
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from evalkit_hits.budget import affords
+from evalkit_hits.budget import has_place
 from evalkit_hits.records import Assignment, Batch, Launched, Visitor
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.store.database import Store
@@ -16,8 +16,8 @@ from evalkit_hits.store.personal_links import admits
 from evalkit_hits.store.schema import assignments, hits, identities
 from evalkit_hits.store.states import read_assignment
 
-Obstacle = Literal["uninvited", "nothing new", "paused", "closed", "full", "complete"]
-"""Why a visitor gets no HIT. A study is ``full`` while others hold places that they may yet give up."""
+Obstacle = Literal["uninvited", "nothing new", "no place"]
+"""Why a visitor gets no HIT. The study's state says why there is no place."""
 OpenHit = sql.Row[int, str, Any]
 
 # The study is picked out afterwards, so that the database starts from the worker and stays quick at any size.
@@ -64,10 +64,16 @@ class Standing:
     obstacle: Obstacle | None = None
 
 
-def best_batch(batches: Sequence[Batch]) -> Batch:
-    """Return the earliest batch with room, or else the latest of those that are nearest to having some."""
+def has_open_hit(store: Store, study_id: int) -> bool:
+    """Tell whether some HIT is waiting for a worker."""
+    with store.reading() as connection:
+        return connection.execute(_FIRST_OPEN, {"study": study_id}).first() is not None
+
+
+def best_batch(every: Sequence[Batch], batches: Sequence[Batch]) -> Batch:
+    """Return the earliest of some ``batches`` with room, or else the latest of those nearest to it."""
     for batch in batches:
-        if batch.state == "open" and batch.free > 0:
+        if batch.state == "open" and has_place(every, batch):
             return batch
     return max(batches, key=lambda batch: (batch.state != "closed", batch.free > 0, batch.number))
 
@@ -126,13 +132,11 @@ def _next_hit(connection: Connection, door: Door, history: Sequence[sql.RowMappi
             return "nothing new"
     # A platform that is paused or stopped still lets in those who had already accepted.
     letting_in = batch.state == "open" or platform_for(batch.recruit)
-    if letting_in and batch.free > 0 and affords(door.batches, batch):
+    if letting_in and has_place(door.batches, batch):
         query = _FIRST_NOT_DONE if done else _FIRST_OPEN
         if hit := again or connection.execute(query, {"study": batch.study_id, "done": done}).first():
             return hit
-    if batch.state in ("paused", "closed"):
-        return batch.state
-    return "full" if any(each.counts.get("active") for each in door.batches) else "complete"
+    return "no place"
 
 
 def _unlike_their_own(connection: Connection, door: Door, own: Sequence[int]) -> OpenHit | None:

@@ -10,6 +10,7 @@ from evalkit_hits.design import Trial
 from evalkit_hits.records import FINISHED, PASSED, Assignment, AssignmentState, Batch, Visitor
 from evalkit_hits.store.batches import read_batches
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.looks import keep_stopped
 from evalkit_hits.store.schema import assignments, batches, hits, identities, votes
 
 WITH_IDENTITY = sql.select(assignments, identities.c.worker, identities.c.submission).outerjoin(identities)
@@ -90,6 +91,7 @@ def move(connection: Connection, assignment: Assignment, state: AssignmentState,
     else:
         own = hits.update().filter_by(id=assignment.hit_id, holder=assignment.id)
         connection.execute(own.values(state="open", holder=None))
+        keep_stopped(connection, assignment.study_id)
 
 
 def lapse_overdue(connection: Connection, study_id: int, now: float) -> bool:

@@ -12,6 +12,7 @@ from werkzeug.exceptions import Forbidden, NotFound
 from evalkit_hits.consent import consent_text, consent_version
 from evalkit_hits.payments.submissions import make_room
 from evalkit_hits.progress import working
+from evalkit_hits.progress.state import state_at
 from evalkit_hits.records import Assignment, Batch, Launched
 from evalkit_hits.recruiters import RECRUITERS, platform_for, recruiter_for
 from evalkit_hits.recruiters.base import tidy_name
@@ -144,7 +145,8 @@ def _choose(batches: list[Batch], number: int | None) -> Batch:
     ]
     if not fitting:
         raise NotFound(_NO_STUDY)
-    return best_batch([batch for batch in fitting if batch.recruit.id_parameter in request.args] or fitting)
+    reading_it = [batch for batch in fitting if batch.recruit.id_parameter in request.args]
+    return best_batch(batches, reading_it or fitting)
 
 
 def _ask_for_id(study: Launched, batch: Batch) -> ResponseReturnValue:
@@ -189,4 +191,5 @@ def _free_idle_places(store: Store, door: Door, stands: Standing) -> bool:
         return False
     if states.expire_holds(store, door.study.id):
         return True
-    return stands.obstacle == "full" and holds.free_untouched(store, door.study.id)
+    is_full = stands.obstacle == "no place" and state_at(door) == "full"
+    return is_full and holds.free_untouched(store, door.study.id)

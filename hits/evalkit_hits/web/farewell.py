@@ -2,6 +2,7 @@
 
 from flask import render_template
 
+from evalkit_hits.progress.state import state_at
 from evalkit_hits.records import FINISHED, Assignment, Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.recruiters.base import Exit, Outcome
@@ -42,7 +43,7 @@ def farewell(door: Door, stands: Standing, *, declined: bool = False) -> str:
         current=current,
         exit=way_out,
         earlier=earlier_exits(door, stands),
-        obstacle=stands.obstacle,
+        obstacle=state_at(door) if stands.obstacle == "no place" else stands.obstacle,
         sent_back=sent_back,
         walk_in=recruiter_for(batch.recruit).walk_in(batch),
         name=entered_name(door.batch, door.visitor),
@@ -57,5 +58,5 @@ def farewell_after(store: Store, study: Launched, done: Assignment) -> str:
     own = next(batch for batch in batches if batch.id == done.batch_id)
     link = own.recruiter, own.recruit.id_parameter
     same_link = [batch for batch in batches if (batch.recruiter, batch.recruit.id_parameter) == link]
-    door = Door(study, batches, best_batch(same_link), done.visitor)
+    door = Door(study, batches, best_batch(batches, same_link), done.visitor)
     return farewell(door, standing(store, door))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from evalkit_hits.records import Launched
+from evalkit_hits.records import BatchState, Launched
 from evalkit_hits.settings import Terms
 from evalkit_hits.store.database import Store
 
@@ -27,22 +27,29 @@ class Report:
     folder: Path | None
     making: bool
     failure: str
+    votes: int | None
+    """The votes that the study had when the latest was begun, if that is known."""
+    votes_now: int
+    answer: str
+    """The latest report's first sentence, unless the votes or the settings have changed since."""
+    fault: str
+    """Why the file cannot be read, so that the next report takes the settings that were last read."""
 
 
 class Controls(Protocol):
     """One project's experiments.yaml, as it is at each call."""
 
-    def names(self) -> Sequence[str]:
-        """List the studies that could be launched. Raises EvalkitError if the file cannot be read."""
+    def outline(self) -> tuple[Sequence[str], Sequence[str]]:
+        """List the studies of the file, and its faults."""
 
     def rehearse(self, study: str, scratch: Store) -> tuple[Launched, Terms]:
         """Freeze a study in a scratch store, and return it with the terms of its next launch."""
 
-    def propose(self, study: str, workers: int | None) -> Proposal:
-        """Say what a launch would do."""
+    def launch(self, study: str, workers: int | None, seal: str) -> Proposal:
+        """Say what a launch would do. With that proposal's ``seal``, do it, unless anything has changed."""
 
-    def launch(self, study: str, workers: int | None, seal: str) -> None:
-        """Launch as proposed, or refuse if anything has changed since."""
+    def switch(self, study: str, state: BatchState) -> None:
+        """Pause, resume or close every batch, whatever faults the file has."""
 
     def start_report(self, study: str) -> None:
         """Begin to analyse the real votes so far, and return at once."""

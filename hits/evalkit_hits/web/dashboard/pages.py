@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest, HTTPException, NotFound
 
 from evalkit_analysis.base.errors import EvalkitError
-from evalkit_hits.batches.switching import change_state
+from evalkit_hits.progress.state import size_in_words
 from evalkit_hits.records import BatchState, Launched
-from evalkit_hits.status import BATCH_COLUMNS, WORKER_COLUMNS, study_status, worker_rows
+from evalkit_hits.status import BATCH_COLUMNS, WORKER_COLUMNS, is_local, study_status, worker_rows
 from evalkit_hits.store import studies
 from evalkit_hits.store.database import Store
 from evalkit_hits.web.dashboard.access import restrict
@@ -29,6 +29,7 @@ def dashboard_pages(store: Store, controls: Controls, workers_site: Callable[[St
     add_previews(pages, controls, workers_site)
     add_reports(pages, controls)
     pages.add_app_template_filter(_qr_code, "qr_code")
+    pages.add_app_template_test(is_local, "local")
 
     def launched(name: str) -> Launched:
         study = studies.find_study(store, name)
@@ -44,16 +45,27 @@ def dashboard_pages(store: Store, controls: Controls, workers_site: Callable[[St
     def explain_refusal(error: HTTPException) -> ResponseReturnValue:
         return render_template("admin/error.html", message=error.description), error.code or 500
 
+    def answer(name: str) -> str:
+        """Return the report's own answer, and have a report made if the latest is out of date."""
+        report = controls.report(name)
+        if not (report.answer or report.failure):
+            controls.start_report(name)
+            return "The report’s answer is being worked out."
+        return report.answer or "The report could not be made. Open Report to see why."
+
     @pages.get("/")
     def overview() -> str:
         ids, site = studies.study_ids(store), _site()
         live = [study_status(store, name, study_id, site=site) for name, study_id in ids.items()]
-        try:
-            waiting, fault = [name for name in controls.names() if name not in ids], ""
-        except EvalkitError as error:  # a file that is being edited must not hide the running studies
-            waiting, fault = [], str(error)
+        names, faults = controls.outline()
         return render_template(
-            "admin/overview.html", studies=live, waiting=waiting, fault=fault, columns=BATCH_COLUMNS
+            "admin/overview.html",
+            studies=live,
+            sizes={name: size_in_words(store, launched(name)) for name in ids},
+            answers={study.name: answer(study.name) for study in live if study.settled},
+            waiting=[name for name in names if name not in ids],
+            faults=faults,
+            columns=BATCH_COLUMNS,
         )
 
     @pages.get("/s/<name>/workers")
@@ -72,16 +84,15 @@ def dashboard_pages(store: Store, controls: Controls, workers_site: Callable[[St
         wanted = request.form.get("workers", type=int)
         if request.form.get("workers") and not 0 < (wanted or 0) <= 100_000:
             raise BadRequest("Give the number of workers as a whole number from 1 to 100,000.")
-        if seal := request.form.get("seal"):
-            controls.launch(name, wanted, seal)
+        seal = request.form.get("seal", "")
+        proposal = controls.launch(name, wanted, seal)
+        if seal:
             return redirect(url_for(".overview"), 303)
-        proposal = controls.propose(name, wanted)
         return render_template("admin/confirm.html", name=name, proposal=proposal, workers=wanted)
 
     @pages.post("/s/<name>/<any(pause, resume, close):action>")
     def switch(name: str, action: str) -> ResponseReturnValue:
-        """Act on every batch, from the store alone, so that no fault in a file keeps a study recruiting."""
-        change_state(store, launched(name), _STATE_AFTER[action], number=None)
+        controls.switch(launched(name).name, _STATE_AFTER[action])
         return redirect(url_for(".overview"), 303)
 
     return pages

@@ -3,6 +3,7 @@
 const EVERY_MS = 4000;
 const TIMEOUT_MS = 10000;
 const live = (page) => [...page.querySelectorAll("[data-live]")];
+const names = (parts) => parts.map((part) => part.dataset.live).join();
 
 let lastHeard = new Date();
 
@@ -38,10 +39,9 @@ async function refresh() {
   if (document.hidden) return;
   try {
     const fresh = live(await fetchPage());
-    for (const old of live(document)) {
-      const now = fresh.find((part) => part.dataset.live === old.dataset.live);
-      if (now) update(old, now);
-    }
+    const shown = live(document);
+    if (names(fresh) !== names(shown)) return location.reload(); // a study was launched, added or removed
+    shown.forEach((old, at) => update(old, fresh[at]));
     lastHeard = new Date();
     markStale(false);
   } catch {

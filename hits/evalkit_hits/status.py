@@ -45,6 +45,8 @@ class StudyStatus:
     @property
     def label(self) -> str:
         """The state, as it is shown."""
+        if self.state == "complete" and self.progress.done < self.progress.hits:
+            return "out of places"
         return "launch interrupted" if self.state == "draft" else self.state
 
     @property

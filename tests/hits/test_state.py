@@ -91,7 +91,7 @@ def paying(budget):
 
 
 class Life(RuleBasedStateMachine):
-    @initialize(workers=st.sampled_from([2, 12]), paid=st.booleans())
+    @initialize(workers=st.sampled_from([12, 2]), paid=st.booleans())
     def launch(self, workers, paid):
         self.folder = Path(tempfile.mkdtemp())
         self.site = Site(self.folder, workers=workers, **(paying(20) if paid else {}))
@@ -106,7 +106,12 @@ class Life(RuleBasedStateMachine):
     def batch_states(self):
         return {batch.state for batch in reading.progress(self.site.store, self.site.study.id).batches}
 
-    @rule(action=st.sampled_from(["pause", "resume", "close"]))
+    @rule(more=st.integers(1, 2), by_command=st.booleans())
+    def pause_and_extend(self, more, by_command):
+        self.switch("pause")
+        self.extend(more, by_command)
+
+    @rule(action=st.sampled_from(["resume", "pause", "close"]))
     def switch(self, action):
         self.site.researcher.press(action)
         self.held_back = action == "pause" and "paused" in self.batch_states()
@@ -130,11 +135,11 @@ class Life(RuleBasedStateMachine):
         self.site.researcher.press("launch")
         self.most_owed = max(budget, len(self.site.work("active", "counted", "surplus", "erased")))
 
-    @rule()
-    def arrive(self):
-        state, hit = self.site.status.state, self.site.arrive()
-        assert (state == "open") == (hit is not None)
-        assert not (hit and self.held_back)
+    @rule(workers=st.integers(1, 3), minutes=st.sampled_from([4, 0]))
+    def arrive(self, workers, minutes):
+        for _ in range(workers):
+            assert (self.site.status.state == "open") == (self.site.arrive() is not None)
+        self.site.wait(minutes)
 
     @rule()
     def finish(self):
@@ -148,10 +153,12 @@ class Life(RuleBasedStateMachine):
     def lapse(self, minutes):
         self.site.wait(minutes)
 
-    @rule()
-    def decide(self):
-        done = self.site.run()
-        assert not (done and self.held_back)
+    @rule(drop_out=st.booleans())
+    def decide(self, drop_out):
+        if drop_out:
+            self.site.arrive()
+        self.site.run()
+        self.site.wait(60 * drop_out)
 
     @rule()
     def forget(self):
@@ -162,6 +169,7 @@ class Life(RuleBasedStateMachine):
     def the_link_and_the_badge_agree_with_status(self):
         status, page = self.site.status, self.site.client.get(self.site.link()).text
         assert ('id="agree"' in page) == (status.state == "open")
+        assert not (self.held_back and status.state == "open")
         if status.state != "open":
             assert re.search("<h1>(.*)</h1>", page)[1] == HEADINGS[self.site.status.state]
         if "told apart" in status.notice:
@@ -177,7 +185,12 @@ class Life(RuleBasedStateMachine):
 
 TestLife = Life.TestCase
 TestLife.settings = settings(
-    max_examples=15, stateful_step_count=20, deadline=None, derandomize=True, database=None
+    max_examples=25,
+    stateful_step_count=12,
+    deadline=None,
+    phases=["generate"],
+    derandomize=True,
+    database=None,
 )
 
 
@@ -252,7 +265,7 @@ def test_the_card_has_the_reports_answer_though_another_studys_lines_are_broken(
     site.file.write_text(site.file.read_text() + "  other: [\n")
     page = once_made(site)
     assert "Béta" in answer and f'<p class="answer">{answer}</p>' in html.unescape(page)
-    assert "Each method is told apart from a" in page and not list(tmp_path.glob(".*.yaml"))
+    assert "each method was told apart from a" in page and not list(tmp_path.glob(".*.yaml"))
 
 
 @pytest.mark.slow

@@ -59,8 +59,8 @@ def study_state(store: Store, study_id: int) -> StudyState:
             name = "open"
     if settled:
         baseline = looks.stopping_rule(store, study_id)["baseline"]
-        decided = f"Each method is told apart from {baseline}" if baseline else "The methods are told apart"
-        return StudyState(name, progress, settled, f"{decided}, so no more workers are recruited.", "")
+        decided = f"each method was told apart from {baseline}" if baseline else "the methods were told apart"
+        return StudyState(name, progress, settled, f"Recruiting stopped when {decided}.", "")
     return StudyState(name, progress, settled, *_why(name, progress))
 
 

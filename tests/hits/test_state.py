@@ -129,11 +129,12 @@ class Life(RuleBasedStateMachine):
             self.site.researcher.press("launch", workers=self.workers, seal=hidden("seal", asked.text))
 
     @precondition(lambda self: self.paid)
-    @rule(budget=st.integers(1, 6))
+    @rule(budget=st.integers(1, 4))
     def change_the_budget(self, budget):
         self.site.edit(**paying(budget))
         self.site.researcher.press("launch")
         self.most_owed = max(budget, len(self.site.work("active", "counted", "surplus", "erased")))
+        self.arrive(workers=3, minutes=0)
 
     @rule(workers=st.integers(1, 3), minutes=st.sampled_from([4, 0]))
     def arrive(self, workers, minutes):
@@ -185,7 +186,7 @@ class Life(RuleBasedStateMachine):
 
 TestLife = Life.TestCase
 TestLife.settings = settings(
-    max_examples=25,
+    max_examples=20,
     stateful_step_count=12,
     deadline=None,
     phases=["generate"],

@@ -91,7 +91,7 @@ def paying(budget):
 
 
 class Life(RuleBasedStateMachine):
-    @initialize(workers=st.sampled_from([12, 2]), paid=st.booleans())
+    @initialize(workers=st.sampled_from([12, 2]), paid=st.sampled_from([True, True, False]))
     def launch(self, workers, paid):
         self.folder = Path(tempfile.mkdtemp())
         self.site = Site(self.folder, workers=workers, **(paying(20) if paid else {}))
@@ -186,7 +186,7 @@ class Life(RuleBasedStateMachine):
 
 TestLife = Life.TestCase
 TestLife.settings = settings(
-    max_examples=20,
+    max_examples=25,
     stateful_step_count=12,
     deadline=None,
     phases=["generate"],

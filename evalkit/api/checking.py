@@ -78,9 +78,9 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
     if not launched:
         notes += task.weak_checks()
     minutes = task.minutes(settings.terms)
-    problems += [
-        f"{name}: {fault}" for fault in recruiter_for(settings.recruit).faults(settings.terms, minutes)
-    ]
+    recruiter = recruiter_for(settings.recruit)
+    problems += [f"{name}: {fault}" for fault in recruiter.faults(settings.terms, minutes)]
+    notes += filter(None, [recruiter.missing_address()])
     if problems:
         return Checked(name, tuple(problems), tuple(notes))
     hits, recruit = workers * len(task.blocks), settings.recruit

@@ -70,7 +70,8 @@ def launch(
 def launch_quoted(store: Store, prepared: Prepared, quote: Quote, workers: int | None) -> Batch | None:
     """Freeze a prepared study, and open the batch of a quote that was agreed to."""
     prepared.refuse_simulated_start()
-    if missing := recruiter_for(quote.terms.recruit).missing_credentials():
+    recruiter = recruiter_for(quote.terms.recruit)
+    if missing := recruiter.missing_address() or recruiter.missing_credentials():
         raise EvalkitError(f"{missing} Nothing was launched.")
     return launching.launch(store, prepared.freeze(store), quote, workers=workers or prepared.workers)
 

@@ -20,6 +20,7 @@ START = datetime(2027, 1, 1, tzinfo=UTC)
 ROUTES = {
     ("GET", "workspaces/"): "list_workspaces",
     ("GET", "workspaces/{workspace_id}/balance/"): "wallet",
+    ("GET", "workspaces/{workspace_id}/projects/"): "list_projects",
     ("GET", "projects/{project_id}/"): "project",
     ("POST", "study-cost-calculator/"): "cost",
     ("POST", "studies/"): "create",
@@ -73,7 +74,8 @@ class Prolific(StandIn):
 
     def __init__(self):
         super().__init__()
-        self.studies, self.work, self.prepared, self.workspaces = {}, {}, {}, ["w1"]
+        self.studies, self.work, self.prepared, self.workspaces = {}, {}, {}, {"w1": ["p1"]}
+        """``workspaces`` lists the projects of each. Only the last holds the balance."""
         self.currency, self.balance, self.links, self.bonus_scale, self.checked = "USD", 1_000_000, True, 1, 0
         self.tax, self.slow, self.queue = 0, False, []
         """If ``slow``, bonuses wait in the queue until `catch_up`."""
@@ -114,10 +116,17 @@ class Prolific(StandIn):
         return {"results": [{"id": name, "title": "Lab"} for name in self.workspaces]}
 
     def wallet(self, workspace):
-        return {"currency_code": self.currency, "available_balance": int(self.balance)}
+        funded = workspace == list(self.workspaces)[-1]
+        return {"currency_code": self.currency, "available_balance": int(self.balance) * funded}
+
+    def list_projects(self, workspace):
+        names = self.workspaces[workspace]
+        return {"results": [{"id": name, "title": f"Project {name}", "type": "PRIVATE"} for name in names]}
 
     def project(self, name):
-        return {"id": name, "title": "Project", "type": "PRIVATE", "workspace": self.workspaces[-1]}
+        workspace = next((each for each, projects in self.workspaces.items() if name in projects), None)
+        require(workspace, "Not found.", 404)
+        return {"id": name, "title": f"Project {name}", "type": "PRIVATE", "workspace": workspace}
 
     def cost(self, reward, total_available_places):
         return {"total_cost": round(reward * total_available_places * 4 / 3)}
@@ -130,6 +139,8 @@ class Prolific(StandIn):
 
     def create(self, **study):
         minutes, codes = study["estimated_completion_time"], [c["code"] for c in study["completion_codes"]]
+        assert study.get("project"), "without a project, a study may draw on the personal balance"
+        self.project(study["project"])
         require(isinstance(study["reward"], int), "The reward is in cents")
         require(
             study["reward"] * 60 / minutes >= {"USD": 800, "GBP": 600}[self.currency], "Under the minimum"

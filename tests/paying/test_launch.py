@@ -156,7 +156,7 @@ def test_a_study_whose_settings_are_broken_can_still_be_stopped_and_paid(lab):
 
 
 def test_prolific_gets_the_filters_and_a_refused_draft_does_not_block_the_next(prolific):
-    prolific.platform.workspaces.append("w2")
+    prolific.platform.workspaces = {"w1": ["p0"], "w2": ["p1"]}
     with pytest.raises(EvalkitError, match=r"recruit\.prolific\.project"):
         prolific.launch()
     prolific.edit(recruit={"prolific": {"project": "p1", "filters": {"unknown": ["0"]}}})
@@ -256,3 +256,53 @@ def test_spend_is_not_in_the_currency_of_a_batch_that_was_given_up(local):
     local.edit(recruit={"currency": "GBP"})
     local.launch(), local.work("ann")
     assert local.spend.words.startswith("0.60 GBP spent")
+
+
+@pytest.mark.parametrize("with_credentials", [True, False])
+def test_a_price_needs_no_address_and_a_launch_does(lab, cli, monkeypatch, with_credentials):
+    lab.edit(recruit={"public_url": None})
+    for name in () if with_credentials else RECRUITERS[lab.platform.name].credentials:
+        monkeypatch.delenv(name)
+    said = cli("launch", "s", "--dry-run", "-f", lab.file)
+    assert "Total: 2." in said and "Add it before you launch" in said
+    said = cli("check", "-f", lab.file)
+    assert "No problems found" in said and "Add it before you launch" in said
+    said = cli("launch", "s", "-f", lab.file, fails=True)
+    assert "needs the HTTPS address" in said and "Commit" not in said
+    assert lab.study is None and not lab.platform.published()
+
+
+def test_the_only_project_is_sent_and_kept_when_the_account_grows(prolific):
+    prolific.platform.workspaces = {"empty": [], "w1": ["p7"]}
+    prolific.launch()
+    assert prolific.platform.latest["project"] == "p7"
+    prolific.platform.workspaces["empty"].append("p8")
+    prolific.work("ann")
+    prolific.pay(bonus="0.10")
+    assert prolific.platform.paid == {"ann": [60, 10]}
+
+
+@pytest.mark.parametrize(
+    ("workspaces", "message"),
+    [
+        ({"w1": ["p1", "p2"]}, '"p1"  Project p1, in the workspace Lab\n  "p2"  Project p2'),
+        ({"w1": ["p1"], "w2": ["p2"]}, '"p1"  Project p1, in the workspace Lab\n  "p2"  Project p2'),
+        ({"w1": []}, "has no project"),
+    ],
+)
+def test_a_project_is_never_guessed(prolific, workspaces, message):
+    prolific.platform.workspaces = workspaces
+    with pytest.raises(EvalkitError, match=message):
+        prolific.launch()
+    assert prolific.study is None and not prolific.platform.studies
+
+
+def test_a_batch_that_was_launched_with_no_project_still_syncs_and_pays(prolific, monkeypatch):
+    with monkeypatch.context() as first_release:
+        first_release.setattr(RECRUITERS["prolific"], "completed_settings", lambda self: self.settings)
+        assert not prolific.launch().recruit.prolific.project
+    prolific.platform.workspaces["w1"].append("p2")
+    prolific.work("ann", rushed=True)
+    prolific.sync()
+    prolific.pay(bonus="0.10")
+    assert prolific.platform.published() == [4] and prolific.platform.paid == {"ann": [60, 10]}

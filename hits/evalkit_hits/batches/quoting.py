@@ -88,7 +88,8 @@ def quote(
 
     described = _describe(name, priced, task.minutes(priced.terms), terms.recruit.budget, committed(every))
     priced = replace(priced, sentences=(*described, *priced.sentences))
-    if not priced.cost_per_place or recruiter_for(priced.terms.recruit).missing_credentials():
+    recruiter = recruiter_for(priced.terms.recruit)
+    if not priced.cost_per_place or recruiter.missing_credentials() or recruiter.missing_address():
         return priced
     offer = priced.terms.model_dump_json(), priced.places, priced.cost_per_place.normalize()
     return replace(priced, confirmation=fingerprint(name, len(every), design.model_dump_json(), *offer))
@@ -151,6 +152,9 @@ def _price(every: Sequence[Batch], terms: Terms, places: int) -> Quote:
     recruiter = recruiter_for(terms.recruit)
     missing = recruiter.missing_credentials()
     platform = None if missing else platform_for(terms.recruit)
+    if platform:
+        terms = terms.model_copy(update={"recruit": platform.completed_settings()})
+        platform = platform_for(terms.recruit)
     cost = platform.price(places) if platform else recruiter.estimate_price(places)
     check_budget(every, terms.recruit, cost * places)
     if platform and (funds := platform.funds()) < cost * places:
@@ -159,8 +163,8 @@ def _price(every: Sequence[Batch], terms: Terms, places: int) -> Quote:
             f"This costs {money(cost * places, currency)}, but the {platform.title} account holds "
             f"{money(funds, currency)}. Add funds, or ask for fewer workers."
         )
-    notes = (f"The fees are an estimate. {missing}",) if missing else ()
-    return Quote(notes, terms, places, cost)
+    notes = missing and f"The fees are an estimate. {missing}", recruiter.missing_address()
+    return Quote(tuple(filter(None, notes)), terms, places, cost)
 
 
 def _describe(

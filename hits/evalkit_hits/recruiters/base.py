@@ -55,6 +55,10 @@ class Recruiter(ABC):
         """Say which credentials the environment lacks, or nothing if it has them."""
         return calls.missing_credentials(cls.title, cls.credentials)
 
+    def missing_address(self) -> str:
+        """Say that a launch needs a public address, if it lacks one. A price needs none."""
+        return ""
+
     @classmethod
     def can_admit(cls) -> bool:
         """Tell whether this process has what it needs to let workers in."""
@@ -203,13 +207,20 @@ class Platform(Recruiter):
                 f"recruit.currency: {self.title} pays in {' or '.join(self.currencies)} only. "
                 "Write your account's currency, and the reward in it."
             )
-        if not self.settings.public_url:
-            yield (
-                f"recruit.public_url: {self.title} needs the HTTPS address at which `evalkit serve` "
-                "is reached. Add it."
-            )
         if not 0 < len(terms.title) <= 128:
             yield f"title: {self.title} needs a title of 1 to 128 characters."
+
+    def missing_address(self) -> str:
+        if self.settings.public_url:
+            return ""
+        return (
+            f"recruit.public_url: {self.title} needs the HTTPS address at which `evalkit serve` "
+            "is reached. Add it before you launch."
+        )
+
+    def completed_settings(self) -> RecruitSettings:
+        """Fill in what the settings leave to the account, so that a batch keeps it."""
+        return self.settings
 
     @abstractmethod
     def funds(self) -> Decimal:

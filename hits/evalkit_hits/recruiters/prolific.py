@@ -23,7 +23,7 @@ from evalkit_hits.recruiters.base import (
 )
 from evalkit_hits.recruiters.calls import Refusal
 from evalkit_hits.recruiters.prolific_api import TOKEN, call, call_briefly, send
-from evalkit_hits.settings import ProlificSettings, Range
+from evalkit_hits.settings import ProlificSettings, Range, RecruitSettings
 
 _COMPLETE = "https://app.prolific.com/submissions/complete?cc="
 _IDS = "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
@@ -103,7 +103,16 @@ class Prolific(Platform):
     def exit(self, batch: Batch, visitor: Visitor, outcome: Outcome, code: str) -> Exit:
         return Exit(_code(batch, outcome), _COMPLETE + _code(batch, outcome))
 
+    def completed_settings(self) -> RecruitSettings:
+        prolific = self.settings.prolific.model_copy(update={"project": self._project()})
+        return self.settings.model_copy(update={"prolific": prolific})
+
+    def _project(self) -> str:
+        """Name the project to bill. A study that is sent with none may draw on the personal balance."""
+        return self.settings.prolific.project or _only_project()
+
     def funds(self) -> Decimal:
+        """Only a batch of 0.2.0 has no project, and its account had one workspace."""
         project, currency = self.settings.prolific.project, self.settings.currency
         workspaces = (
             [call("GET", f"projects/{project}/")["workspace"]]
@@ -154,9 +163,8 @@ class Prolific(Platform):
             "device_compatibility": settings.devices,
             "filters": _filters(settings, offer.earlier),
             "submissions_config": {"max_submissions_per_participant": batch.terms.hits_per_worker or 1},
+            "project": self._project(),
         }
-        if settings.project:
-            study["project"] = settings.project
         if settings.content_warning:
             study["content_warnings"] = [settings.content_warning]
             study["content_warning_details"] = settings.content_warning_details
@@ -231,6 +239,21 @@ class Prolific(Platform):
                 "mispriced",
             )
         return lambda: call("POST", f"bulk-bonus-payments/{bonus['id']}/pay/", repeatable=False)
+
+
+def _only_project() -> str:
+    """Return the id of the account's one project, or list those to choose from."""
+    projects = {
+        project["id"]: calls.quoted(f"{project['title']}, in the workspace {workspace['title']}", TOKEN)
+        for workspace in call("GET", "workspaces/")["results"]
+        for project in call("GET", f"workspaces/{workspace['id']}/projects/")["results"]
+    }
+    if not projects:
+        raise Refusal("Your Prolific account has no project to hold the study. Make one on Prolific's site.")
+    if len(projects) > 1:
+        ask = "recruit.prolific.project: write the id of the project whose workspace is to pay, in quotes:"
+        raise Refusal("\n  ".join([ask, *(f'"{name}"  {title}' for name, title in projects.items())]))
+    return str(*projects)
 
 
 def _transition(batch: Batch, action: str) -> None:

@@ -10,6 +10,7 @@ from evalkit_hits.recruiters import platform_for, recruiter_for
 from evalkit_hits.store import reading
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.states import expire_holds
+from evalkit_hits.store.turnout import needs_more_people
 
 BATCH_COLUMNS = ("Batch", "Recruiter", "State", "Places", "Working", "Finished", "Reward")
 WORKER_COLUMNS = (
@@ -81,7 +82,8 @@ def study_status(
     if costs.committed:
         figures["Spent"] = money(costs.spent, costs.currency)
     if not costs.reason:
-        figures["Time left"] = _duration(progress.hours_left)
+        stalled = needs_more_people(store, study_id, progress)
+        figures["Time left"] = "more people are needed" if stalled else _duration(progress.hours_left)
     return StudyStatus(name, progress, figures, costs, *_link_and_hint(name, progress.batches, site))
 
 

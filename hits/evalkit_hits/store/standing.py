@@ -110,10 +110,29 @@ def standing(store: Store, door: Door) -> Standing:
         return read_standing(store, connection, door)
 
 
+def hits_left_for(connection: Connection, door: Door) -> int:
+    """Count the further HITs that a visitor could do at the very most."""
+    history = read_history(connection, door.batch, door.visitor)
+    if isinstance(_next_hit(connection, door, history), str):
+        return 0
+    task = door.study.task
+    most = _most_hits(door) if task.compares == "methods" else min(_most_hits(door), len(task.blocks))
+    return max(1, most - len(_tried(history)))
+
+
+def _tried(history: Sequence[sql.RowMapping]) -> list[sql.RowMapping]:
+    """On a plain link, a worker who has lost their place may start afresh."""
+    return [row for row in history if row["state"] != "lapsed" or row["submission"]]
+
+
+def _most_hits(door: Door) -> int:
+    fair = door.study.task.hits_per_worker(sum(batch.quoted_places for batch in door.batches))
+    return door.batch.terms.hits_per_worker or fair
+
+
 def _next_hit(connection: Connection, door: Door, history: Sequence[sql.RowMapping]) -> OpenHit | Obstacle:
     batch = door.batch
-    # On a plain link, a worker who has lost their place may start afresh.
-    tried = [row for row in history if row["state"] != "lapsed" or row["submission"]]
+    tried = _tried(history)
     done = [row["block"] for row in tried]
     barred = any(row["state"] in ("excluded", "screened", "withdrawn") for row in history)
     most = batch.terms.hits_per_worker
@@ -137,10 +156,9 @@ def _next_hit(connection: Connection, door: Door, history: Sequence[sql.RowMappi
 
 def _unlike_their_own(connection: Connection, door: Door, own: Sequence[int]) -> OpenHit | None:
     """Find a further HIT for a worker who has done the HITs ``own``, in a block that they know."""
-    task = door.study.task
-    fair = task.hits_per_worker(sum(batch.quoted_places for batch in door.batches))
-    if len(own) >= (door.batch.terms.hits_per_worker or fair):
+    if len(own) >= _most_hits(door):
         return None
     seen = connection.scalars(sql.select(hits.c.pairs).where(hits.c.id.in_(own))).all()
     offered = connection.execute(_FIRST_FEW_OPEN, {"study": door.study.id}).all()
-    return next((hit for hit in offered if not any(task.overlap(hit.pairs, each) for each in seen)), None)
+    chosen = door.study.task.further_hit(seen, [hit.pairs for hit in offered])
+    return None if chosen is None else offered[chosen]

@@ -35,7 +35,8 @@ class Screen(NamedTuple):
 class Task(ABC):
     """A design, as one kind of study runs it.
 
-    HITs come in blocks. A block is a named set of queries. A worker does no two HITs of one that `overlap`.
+    HITs come in blocks. A block is a named set of queries. A worker does one HIT of it, and any
+    `further_hit`.
     """
 
     compares: ClassVar[Compared]
@@ -126,9 +127,9 @@ class Task(ABC):
         """Count how many of a study's ``hits`` one worker may do, where `hits_per_worker` is not set."""
         return hits
 
-    def overlap(self, one: Dealt, other: Dealt) -> bool:
-        """Tell whether two HITs of a block are too alike for one worker to do both."""
-        return True
+    def further_hit(self, own: Sequence[Dealt], offered: Sequence[Dealt]) -> int | None:
+        """Choose by position a HIT for one who has done ``own`` in its block, unless all are too alike."""
+        return None
 
     def shape(self, block: str) -> Hashable:
         """Describe all that `deal` knows of a block. A dealing for one block fits any other of its shape."""

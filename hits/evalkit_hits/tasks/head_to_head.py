@@ -27,6 +27,8 @@ from evalkit_hits.tasks.base import Dealt, Screen, Task
 
 FEWEST_WORKERS = 15
 """A study is shared among at least so many, since verdicts treat workers as a sample."""
+_MOST_REPEATED = 0.1
+"""The share of all a worker's pairs that may be ones that they have had before."""
 
 
 class HeadToHead(Task):
@@ -194,8 +196,17 @@ class HeadToHead(Task):
             for query, left, right, *ranks in dealt
         ]
 
-    def overlap(self, one: Dealt, other: Dealt) -> bool:
-        return not {Matchup(*row).unsided for row in one}.isdisjoint(Matchup(*row).unsided for row in other)
+    def further_hit(self, own: Sequence[Dealt], offered: Sequence[Dealt]) -> int | None:
+        """Choose the earliest of the HITs that repeat least, if repeats then stay rare."""
+        asked = [Matchup(*row).unsided for hit in own for row in hit]
+        seen = set(asked)
+        repeats: dict[int, int] = {}
+        for at, hit in enumerate(offered):
+            repeats[at] = sum(Matchup(*row).unsided in seen for row in hit)
+            if not repeats[at]:
+                return at
+        allowed = _MOST_REPEATED * (len(asked) + self._size) - (len(asked) - len(seen))
+        return min((at for at in repeats if repeats[at] <= allowed), key=repeats.__getitem__, default=None)
 
     def screen(self, trial: Trial) -> Screen:
         query = self.design.by_name[trial.query]

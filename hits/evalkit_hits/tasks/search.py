@@ -60,8 +60,8 @@ class FirstSearch(Search):
     def hits_per_worker(self, hits: int) -> int:
         return 1
 
-    def overlap(self, one: Dealt, other: Dealt) -> bool:
-        return True
+    def further_hit(self, own: Sequence[Dealt], offered: Sequence[Dealt]) -> int | None:
+        return None
 
     def deal(
         self, block: str, rng: np.random.Generator, *, earlier: Sequence[Dealt] = ()

@@ -44,9 +44,9 @@ class Server:
         return "\n".join(self._lines) if self._process.poll() is None else f"Stopped serving at {self.url}/"
 
 
-def start(file: Path, address: str, port: int) -> "subprocess.Popen[bytes]":
+def start(file: Path, address: str, port: int, *, sync: bool) -> "subprocess.Popen[bytes]":
     """Start a server, and return its process once it takes connections."""
-    command = [sys.executable, "-P", "-c", _PROGRAM, str(file), address, str(port)]
+    command = [sys.executable, "-P", "-c", _PROGRAM, str(file), address, str(port), str(sync)]
     # In the caller's session, interrupting any cell of a notebook would stop it too.
     process = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
     assert process.stdin

@@ -13,8 +13,9 @@ from evalkit_hits.batches.quoting import Quote
 from evalkit_hits.batches.syncing import Synced
 from evalkit_hits.records import Batch, BatchState, Launched
 from evalkit_hits.recruiters import recruiter_for
-from evalkit_hits.store.batches import set_limits
+from evalkit_hits.store.batches import list_batches, set_limits
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.studies import study_ids
 
 __all__ = ["Quote", "Synced", "close", "launch", "pause", "quote_launch", "resume", "sync"]
 
@@ -115,6 +116,17 @@ def sync(study: str, *, file: str | Path = FILE, dry_run: bool = False) -> Synce
     """
     with open_study(study, file) as (store, launched):
         return syncing.sync(store, launched, dry_run=dry_run)
+
+
+def uses_prolific(file: str | Path, study: str | None) -> bool:
+    """Tell whether this study, or any, has a batch on Prolific or is set to get one."""
+    project = running_project(file)
+    with project.store() as store:
+        ids = [number for name, number in study_ids(store).items() if study in (None, name)]
+        recruits = [batch.recruit for number in ids for batch in list_batches(store, number)]
+    written = [project.salvage(name)[0] for name in project.entries if study in (None, name)]
+    recruits += [settings.recruit for settings in written if settings]
+    return any(recruit.recruiter == "prolific" for recruit in recruits)
 
 
 @contextmanager

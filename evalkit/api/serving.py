@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from evalkit.api.background import Server, start
 from evalkit.api.dashboard_controls import ProjectControls
 from evalkit.api.upkeep import dashboard_path
+from evalkit.api.watching import watch
 from evalkit.studies.freezing import edited_settings
 from evalkit.studies.project import FILE, Project, running_project
 from evalkit_hits.status import study_status
@@ -19,8 +21,14 @@ from evalkit_hits.web import app, server
 
 def create_app(file: str | Path = FILE) -> Any:
     """Return the WSGI app of a project's site and dashboard, for any WSGI server."""
+    return _site(file, sync=False)
+
+
+def _site(file: str | Path, *, sync: bool) -> Any:
     project = running_project(Path(file).absolute())
     store = project.store()
+    if sync:  # here and not in `serve`, whose process forks this one and so must hold no lock
+        threading.Thread(target=watch, args=(project.file, store), daemon=True).start()
     return app.create_app(store, ProjectControls(project, store))
 
 
@@ -31,12 +39,14 @@ def serve(
     port: int = 8000,
     announce: Callable[[str], object] | None = None,
     background: bool = False,
+    sync: bool = False,
 ) -> Server | None:
     """Serve until interrupted. ``announce`` is given the links, a line at a time.
 
     Workers get the frozen designs from the database, whatever has happened to the files since launch.
     With ``background``, the call returns once the site is up, and the site ends with this process at the
-    latest. Port 0 takes any free one.
+    latest. Port 0 takes any free one. With ``sync``, every study that recruits on a platform, now or later,
+    is synced twice a minute.
     """
     address, port = server.free_address(host, port)
     shown = "localhost" if address in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
@@ -52,14 +62,15 @@ def serve(
         for line in lines:
             announce(line)
     if background:
-        return Server(base, dashboard, lines, start(project.file, address, port))
-    server.run(partial(create_app, file), address=address, port=port)
+        return Server(base, dashboard, lines, start(project.file, address, port, sync=sync))
+    server.run(partial(_site, file, sync=sync), address=address, port=port)
     return None
 
 
-def serve_until_input_ends(file: str, address: str, port: str) -> None:
+def serve_until_input_ends(file: str, address: str, port: str, sync: str) -> None:
     """Be the process that `evalkit.api.background` starts."""
-    server.run(partial(create_app, file), address=address, port=int(port), until=partial(os.read, 0, 1))
+    site = partial(_site, file, sync=sync == "True")
+    server.run(site, address=address, port=int(port), until=partial(os.read, 0, 1))
 
 
 def _links(project: Project, base: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import evalkit
+from evalkit.cli.prolific_token import ask_for_token
 from evalkit.cli.terminal import print_table, progress_bars, refuse_ignored, say, study_file
 from evalkit_analysis.base.errors import EvalkitError
 
@@ -34,6 +35,8 @@ def launch(study: str, workers: int | None, dry_run: bool, yes: bool, file: Path
     from evalkit_hits.budget import money
     from evalkit_hits.recruiters import recruiter_for
 
+    if not dry_run:
+        ask_for_token(file, study)
     with ExitStack() as bars:
 
         def show(quote: "Quote") -> bool:
@@ -54,7 +57,7 @@ def launch(study: str, workers: int | None, dry_run: bool, yes: bool, file: Path
     recruiter = recruiter_for(batch.recruit)
     if batch.platform_id:
         click.echo(f"Batch {batch.number} is open on {recruiter.title} as {batch.platform_id}.")
-        click.echo(f"Keep `evalkit sync {study} --watch` running, and end with `evalkit pay {study}`.")
+        click.echo(f"Keep `evalkit serve --sync` running, and end with `evalkit pay {study}`.")
     elif batch.personal_links:
         click.echo(f"Batch {batch.number} is open to those who have a link from `evalkit links {study}`.")
     elif recruiter.walk_in(batch):
@@ -101,6 +104,7 @@ def _report(changed: "list[Batch]") -> None:
 @study_file
 def pause(study: str, batch: int | None, file: Path) -> None:
     """Stop recruiting for now. Workers who have begun can finish."""
+    ask_for_token(file, study)
     _report(evalkit.pause(study, file=file, batch=batch))
 
 
@@ -110,6 +114,7 @@ def pause(study: str, batch: int | None, file: Path) -> None:
 @study_file
 def resume(study: str, batch: int | None, file: Path) -> None:
     """Recruit again after a pause."""
+    ask_for_token(file, study)
     _report(evalkit.resume(study, file=file, batch=batch))
 
 
@@ -119,6 +124,7 @@ def resume(study: str, batch: int | None, file: Path) -> None:
 @study_file
 def close(study: str, batch: int | None, file: Path) -> None:
     """Stop recruiting for good. Workers who have begun can finish."""
+    ask_for_token(file, study)
     _report(evalkit.close(study, file=file, batch=batch))
 
 
@@ -131,6 +137,7 @@ def sync(study: str, watch: bool, dry_run: bool, file: Path) -> None:
     """Replace excluded work on MTurk or Prolific within the budget, and stop recruiting when done."""
     if dry_run:
         refuse_ignored("watch", because="a dry run looks only once")
+    ask_for_token(file, study)
     synced = evalkit.sync(study, file=file, dry_run=dry_run)
     say(synced.sentences or ["Nothing to do."])
     while watch and (synced.recruiting or synced.waiting):
@@ -160,6 +167,7 @@ def pay(study: str, dry_run: bool, yes: bool, **options: Any) -> None:
     """Pay everyone who finished, once. Nothing is ever rejected."""
     from evalkit_hits.budget import money
 
+    ask_for_token(options["file"], study)
     bill = evalkit.quote_pay(study, **options)
     if bill.owed:
         rows = [

@@ -7,6 +7,7 @@ import click
 
 import evalkit
 from evalkit.api.starters import DEFAULT_STARTER, STARTERS, unused_path
+from evalkit.cli.prolific_token import ask_for_token
 from evalkit.cli.terminal import EXISTING, PATH, print_table, progress_bars, refuse_ignored, study_file
 from evalkit_analysis.base.wording import counted
 
@@ -14,9 +15,9 @@ _host = click.option("--host", default="127.0.0.1", show_default=True, help="The
 _port = click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
 
 
-def _serve(file: Path, host: str, port: int) -> None:
+def _serve(file: Path, host: str, port: int, *, sync: bool = False) -> None:
 
-    evalkit.serve(file=file, host=host, port=port, announce=click.echo)
+    evalkit.serve(file=file, host=host, port=port, announce=click.echo, sync=sync)
 
 
 @click.command()
@@ -92,9 +93,14 @@ def check(study: str | None, file: Path) -> None:
 @study_file
 @_host
 @_port
-def serve(file: Path, host: str, port: int) -> None:
+@click.option(
+    "--sync", is_flag=True, help="Also do the work of `sync --watch`, for every study that needs it."
+)
+def serve(file: Path, host: str, port: int, sync: bool) -> None:
     """Serve the voting site and the dashboard."""
-    _serve(file, host, port)
+    if sync:
+        ask_for_token(file)
+    _serve(file, host, port, sync=sync)
 
 
 @click.command()

@@ -191,7 +191,7 @@ def _describe(
     if budget is None:
         yield "There is no recruit.budget, so HITs that fail the checks are replaced only by a new launch."
     else:
-        replaced = f"replaced by `evalkit sync {name}`" if platform_for(recruit) else "replaced"
+        replaced = "replaced by `evalkit serve --sync`" if platform_for(recruit) else "replaced"
         yield (
             f"That leaves {amount(budget - before - total)} of the {amount(budget)} budget. "
             f"HITs that fail the checks are {replaced} out of that, without asking again."

@@ -1,6 +1,6 @@
 """Keep a study's batches in step with their platforms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -32,6 +32,17 @@ class Synced:
     waiting: int
 
 
+def is_due(store: Store, study_id: int) -> bool:
+    """Tell whether a study has yet to reach the point at which `sync --watch` ends."""
+    return any(_outstanding(batches.list_batches(store, study_id)))
+
+
+def _outstanding(every: Sequence[Batch]) -> tuple[bool, int]:
+    """Return `Synced.recruiting` and `Synced.waiting`."""
+    recruiting = any(platform_for(batch.recruit) and batch.state in ("open", "paused") for batch in every)
+    return recruiting, sum(batch.counts.get("unconfirmed", 0) for batch in every)
+
+
 def sync(store: Store, study: Launched, *, dry_run: bool) -> Synced:
     """Reopen what was given back, add places within the budget, and stop recruiting when it is time."""
     said: list[str] = []
@@ -52,8 +63,7 @@ def sync(store: Store, study: Launched, *, dry_run: bool) -> Synced:
     if problems:
         raise EvalkitError("\n".join([*said, *problems]))
     summary = spend(store, study.id)
-    recruiting = any(platform_for(batch.recruit) and batch.state in ("open", "paused") for batch in every)
-    waiting = sum(batch.counts.get("unconfirmed", 0) for batch in every)
+    recruiting, waiting = _outstanding(every)
     if waiting and not recruiting:
         said.append(
             f"{counted(waiting, 'finisher')} not confirmed yet. Sync again to have their votes count."

@@ -30,5 +30,5 @@ def check_address(study: Launched, recruit: RecruitSettings) -> None:
         needed = " and ".join(recruiter_for(recruit).credentials)
         raise EvalkitError(
             f"{where} could not verify arriving workers. Restart `evalkit serve` with {needed} "
-            "set in its environment, and try again. Nothing was spent."
+            "set in its environment, or with --sync, which asks for it. Then try again. Nothing was spent."
         )

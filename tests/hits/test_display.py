@@ -76,7 +76,42 @@ def test_the_conditions_reach_the_analysis_through_a_bundle(tmp_path):
     assert (facts.zoomed, facts.flipped) == (0.5, 0.25)
 
 
-@pytest.mark.parametrize(("words", "explained"), [("− cat + dog", True), ("a dog at play", False)])
-def test_the_words_of_a_swap_are_explained(words, explained):
-    design = Design(procedure=Procedure(task="swap"), queries=[Query(name="q", text=words)], methods=("m",))
-    assert ("in place of" in task_of(design).words_legend) == explained
+def task_for(task, words, version=3):
+    query = Query(name="q", target="t", text=words, lists={"m": ("a",), "n": ("b",)})
+    procedure = Procedure(task=task, list_length=1)
+    return task_of(Design(procedure=procedure, queries=[query], methods=("m", "n"), version=version))
+
+
+@pytest.mark.parametrize("task", ["swap", "compare"])
+@pytest.mark.parametrize(
+    ("words", "version", "legend"),
+    [
+        ("− cat + sea lion", 3, "(the same situation, with sea lion in place of cat)"),
+        ("− cat + dog", 2, "(the same situation, with + in place of −)"),
+        ("a dog at play", 3, ""),
+    ],
+)
+def test_the_words_of_a_swap_are_explained(task, words, version, legend):
+    assert task_for(task, words, version).legend(words) == legend
+
+
+@pytest.mark.parametrize(
+    ("task", "words", "place", "launched_by_0_2"),
+    [
+        ("compare", "", "the reference", "Which image looks more like the one on top?"),
+        (
+            "compare",
+            "− cat + dog",
+            "the reference",
+            "Which image shows a situation more like the one on top?",
+        ),
+        ("search", "a kite", "on top", "Which set of images fits the description better?"),
+    ],
+)
+def test_a_target_is_named_as_it_is_shown_and_older_studies_keep_their_words(
+    task, words, place, launched_by_0_2
+):
+    new, old = task_for(task, words), task_for(task, words, version=2)
+    assert place in new.question and place in new.instructions
+    assert ("top" in new.instructions) != new.zoomable
+    assert old.question == launched_by_0_2 and place not in old.instructions

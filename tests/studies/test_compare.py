@@ -114,7 +114,7 @@ def test_a_pooled_study_of_few_queries_points_to_compare(tmp_path):
 
 def test_the_top_results_of_rankings_are_asked_about_as_rankings(tmp_path):
     task = task_in(write(tmp_path, {"h": ["ab", "cd"]}, list_length=1))
-    assert task.question == "Which image looks more like the one on top?"
+    assert task.question == "Which image looks more like the reference?"
 
 
 @pytest.mark.slow

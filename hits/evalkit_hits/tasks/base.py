@@ -60,8 +60,6 @@ class Task(ABC):
     default_instructions: str
     before_words: str = ""
     """What leads in to a query's words on the screen."""
-    words_legend: str = ""
-    """Small print that explains the words."""
     tie_answer: str = "Can’t tell"
     zoomable: bool = False
     """Whether workers can zoom, pan and flip between the images. It needs one image a side."""
@@ -147,6 +145,10 @@ class Task(ABC):
     @abstractmethod
     def screen(self, trial: Trial) -> Screen:
         """Say what a trial shows."""
+
+    def legend(self, text: str) -> str:
+        """Explain a screen's words in small print, if they need it."""
+        return ""
 
     def items_shown(self, trial: Trial) -> tuple[str, str]:
         """Name the image on each side of a trial between methods, for its vote. A whole list has no name."""

@@ -8,8 +8,8 @@ from evalkit_analysis.base.errors import some
 from evalkit_analysis.base.wording import counted
 from evalkit_hits.design import Design, Query
 from evalkit_hits.tasks.head_to_head import FEWEST_WORKERS, HeadToHead
-from evalkit_hits.tasks.similarity import WORDS_INSTRUCTIONS, WORDS_QUESTION, Similarity
-from evalkit_hits.tasks.swap import LEGEND, Swap, is_swap
+from evalkit_hits.tasks.similarity import NAMED_RESPECT, WORDS_INSTRUCTIONS, WORDS_QUESTION, Similarity
+from evalkit_hits.tasks.swap import SITUATION, Swap, is_swap, swap_legend
 
 # By default, for each method after the first:
 _VOTES = 1500
@@ -26,6 +26,17 @@ class _Wording(NamedTuple):
 _IF_CLOSE = "If it is close, go with your first impression."
 _LIKE_TARGET = _Wording(Similarity.default_question, Similarity.default_instructions)
 _LIKE_SITUATION = _Wording(Swap.default_question, Swap.default_instructions)
+# The viewer sets a target level with the sides, and labels it "Reference".
+_IN_VIEWER = (
+    "You will see a reference and two other images. Choose the one that is more like the reference. "
+    "{focus} If one is identical to the reference, choose it. " + _IF_CLOSE
+)
+_LIKE_TARGET_IN_VIEWER = _Wording(
+    "Which image looks more like the reference?", _IN_VIEWER.format(focus=NAMED_RESPECT)
+)
+_LIKE_SITUATION_IN_VIEWER = _Wording(
+    "Which image shows a situation more like the reference?", _IN_VIEWER.format(focus=SITUATION)
+)
 _LIKE_REFERENCE = _Wording(
     "Which image is closer to the reference?",
     f"You will see a reference and two other images. Choose the one that is closer to it. {_IF_CLOSE}",
@@ -49,6 +60,7 @@ class Compare(HeadToHead):
     default_pairs = 50
     default_targets = 400
     activity = "chose the better of two methods' results for a query"
+    _swaps = False
 
     def __init__(self, design: Design) -> None:
         self.zoomable = all(len(each) <= 1 for query in design.queries for each in query.lists.values())
@@ -64,11 +76,15 @@ class Compare(HeadToHead):
             return _FITS_WORDS if all(query.text for query in queries) else _LOOKS_BETTER
         if self.zoomable and design.procedure.list_length > 1:  # outputs, and not the top of rankings
             return _FITS_BOTH if has_words else _LIKE_REFERENCE
+        in_viewer = self.zoomable and not design.legacy
         if is_swap(queries):
-            self.words_legend = LEGEND
-            return _LIKE_SITUATION
+            self._swaps = True
+            return _LIKE_SITUATION_IN_VIEWER if in_viewer else _LIKE_SITUATION
         self.before_words = Similarity.before_words
-        return _LIKE_TARGET
+        return _LIKE_TARGET_IN_VIEWER if in_viewer else _LIKE_TARGET
+
+    def legend(self, text: str) -> str:
+        return swap_legend(self.design, text) if self._swaps else ""
 
     def results(self, query: Query, method: str) -> Sequence[tuple[str, ...]]:
         depth = None if self.design.legacy else _depth(query)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit_hits.design import Query, Trial
+from evalkit_hits.design import Design, Query, Trial
 from evalkit_hits.pairs import deal_lists
 from evalkit_hits.quality import KnownPair
 from evalkit_hits.tasks.base import Dealt, Screen
@@ -27,6 +27,15 @@ class Search(HeadToHead):
         "better as a whole. If it is close, go with your first impression."
     )
     activity = "chose which of two methods' result lists better matched a text query"
+
+    def __init__(self, design: Design) -> None:
+        if any(query.target for query in design.queries) and not design.legacy:
+            self.default_instructions += " An image on top is an example of what the description asks for."
+            if all(query.target for query in design.queries):
+                self.default_question = (
+                    "Which set of images better fits the description and the example on top?"
+                )
+        super().__init__(design)
 
     def usual_hits(self) -> int:
         return 30

@@ -6,6 +6,7 @@ from evalkit_analysis.base.errors import some
 from evalkit_hits.design import Design
 from evalkit_hits.tasks.pooled import INSTRUCTIONS, PooledTask
 
+NAMED_RESPECT = "Where words are given, judge only what they name."
 WORDS_QUESTION = "Which image fits the description better?"
 WORDS_INSTRUCTIONS = (
     "You will see a description and two images. Choose the one that fits it better. If it is close, or "
@@ -17,7 +18,7 @@ class Similarity(PooledTask):
     """Words beside a target name the respect in which images are compared. Without one they are the query."""
 
     default_question = "Which image looks more like the one on top?"
-    default_instructions = INSTRUCTIONS.format(focus="Where words are given, judge only what they name.")
+    default_instructions = INSTRUCTIONS.format(focus=NAMED_RESPECT)
     before_words = "With respect to "
     activity = "chose which of two candidate images was closer to a target"
 

@@ -18,7 +18,8 @@ def _for_page(study: Launched, screen: Screen, criterion: str) -> dict[str, Any]
     places = {"target": [screen.target] if screen.target else [], "left": screen.left, "right": screen.right}
     served = {place: [f"{study.images[item]}.jpg" for item in items] for place, items in places.items()}
     asked = {"question": study.task.question_number(criterion)} if criterion else {}
-    return {"text": screen.text, **served, **asked}
+    explained = {"legend": legend} if (legend := study.task.legend(screen.text)) else {}
+    return {"text": screen.text, **served, **asked, **explained}
 
 
 def _check_for_page(study: Launched, check: Trial, used: Counter[str]) -> dict[str, Any]:

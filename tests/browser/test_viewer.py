@@ -195,6 +195,7 @@ def test_fingers_pinch_drag_and_tap_without_voting(new_page, site):
     assert widths() == pytest.approx([3 * width for width in whole], rel=0.02)
     touch([0])
     assert widths() == whole
+    page.wait_for_timeout(400)  # or it is a double tap
     touch([0])
     before = corners(page)
     touch([0], [-20], [-50])

@@ -8,6 +8,7 @@ import { watchGestures } from "./gestures.js";
 
 const CLOSEST = 16;
 const KEY_PAN = 60;
+const NEARLY_FULL = 0.85;
 
 export const $ = (id) => document.getElementById(id);
 export const sizeOf = (image) => ({ width: Number(image.dataset.width), height: Number(image.dataset.height) });
@@ -53,11 +54,11 @@ export class Viewer {
     };
   }
 
-  // The scale that shows all of the frame. It enlarges only by whole numbers, which alter no pixel.
+  // The scale that shows all of the frame. A whole number alters no pixel, so one that nearly fills the room wins.
   get whole() {
     const { room, frame } = this;
     const fits = Math.min(room.width / frame.width, room.height / frame.height);
-    return fits < 1 ? fits : Math.floor(fits);
+    return Math.floor(fits) >= NEARLY_FULL * fits ? Math.floor(fits) : fits;
   }
 
   get scale() {
@@ -115,10 +116,12 @@ export class Viewer {
     this.draw();
   }
 
-  tap(at) {
+  // The second tap of a double tap must not undo the first one's zoom.
+  tap(at, isSecond) {
+    if (this.view === "all" && isSecond) return;
     if (this.view !== "all") this.flip();
     else if (this.scale > this.whole) this.showWhole();
-    else this.zoomTo(this.whole < 1 ? 1 : 2 * this.whole, at);
+    else this.zoomTo(Math.ceil(1.5 * this.whole), at);
   }
 
   draw() {
@@ -174,13 +177,11 @@ export class Viewer {
       act(event.key);
     });
     const resizing = new ResizeObserver(() => this.frame && this.draw());
-    for (const pane of this.panes) {
-      resizing.observe(pane);
-      watchGestures(pane, {
-        pan: (x, y) => this.pan(x, y),
-        zoom: (factor, at) => this.zoomTo(this.scale * factor, at),
-        tap: (at) => this.tap(at),
-      });
-    }
+    for (const pane of this.panes) resizing.observe(pane);
+    watchGestures(this.panes, {
+      pan: (x, y) => this.pan(x, y),
+      zoom: (factor, at) => this.zoomTo(this.scale * factor, at),
+      tap: (at, isSecond) => this.tap(at, isSecond),
+    });
   }
 }

@@ -68,7 +68,11 @@ def test_screens_of_one_hit_may_have_a_target_words_both_or_neither(new_page, si
 
 def test_practice_marks_the_right_answer_and_names_its_stages(new_page, site):
     page = new_page(375, 620, **PHONE)
-    start(page, site, "drill", "learner")
+    agree(page, site, "drill", "learner")
+    expect(page.locator("#instructions")).to_contain_text(
+        "every practice pair correct, and you have two tries"
+    )
+    page.click("#start")
     for right, next_stage, button in (
         (False, "One more try", "#again"),
         (True, "The practice is over", "#begin"),
@@ -76,10 +80,10 @@ def test_practice_marks_the_right_answer_and_names_its_stages(new_page, site):
         target, left, _ = shown(page)
         better, worse = ("#left", "#right") if left == target else ("#right", "#left")
         page.tap(better if right else worse)
-        verdict = "Right" if right else "Not quite"
+        verdict = "Correct" if right else "Not quite"
         expect(page.locator("#feedback")).to_have_text(f"{verdict}. It is the same disc.")
         marks = [page.inner_text(side).strip() for side in (better, worse)]
-        assert marks == ["✓ Right answer", "" if right else "✗ Your choice"]
+        assert marks == ["✓ Correct", "" if right else "✗ Your choice"]
         assert in_view(page) and page.locator("#feedback").bounding_box()["width"] > 300
         accessible(page)
         page.tap("#next")
@@ -88,3 +92,10 @@ def test_practice_marks_the_right_answer_and_names_its_stages(new_page, site):
     expect(page.locator("#count")).to_have_text("1 of 2")
     shown(page)
     assert page.inner_text("#stage").strip() == ""
+
+
+def test_finish_is_in_view_on_a_phone_held_sideways(new_page, site):
+    page = new_page(780, 280, **PHONE)
+    start(page, site, "short", "low")
+    press_through(page, 4)
+    expect(page.locator("#finish")).to_be_in_viewport(ratio=1)

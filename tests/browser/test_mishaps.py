@@ -193,3 +193,83 @@ def test_a_hit_cannot_be_carried_on_to_a_screen_that_is_too_small(new_page, site
     phone.goto(laptop.url)
     expect(phone.get_by_role("alert")).to_contain_text("at least 1280 × 720, and yours is 390 × 844")
     assert not phone.is_visible("#start")
+
+
+def test_a_zoomed_page_is_told_to_reset_the_zoom_and_then_admitted(new_page, site):
+    page = new_page(960, 540)  # what Firefox reports of 1920 × 1080 at 200%
+    page.goto(f"{site.url}/s/large?worker=zoomed")
+    expect(page.get_by_role("alert")).to_contain_text("reset the zoom")
+    page.set_viewport_size({"width": 1920, "height": 1080})
+    expect(page.locator("#agree")).to_be_visible()
+    assert not page.query_selector("#no-webp")  # its images are JPEG
+
+
+def test_a_comment_outlives_a_reload_and_reaches_other_tabs(page, site):
+    start(page, site, "short", "writer")
+    press_through(page, 4)
+    wait_for_votes(page, site, "short", "writer", 4)
+    page.fill("#comment", "Too dark")
+    page.reload()
+    expect(page.locator("#comment")).to_have_value("Too dark")
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.locator("#comment")).to_have_value("Too dark")
+    page.fill("#comment", "Too small")
+    expect(other.locator("#comment")).to_have_value("Too small")
+    other.click("#finish")
+    other.wait_for_selector("#code")
+    page.fill("#comment", "And slow")
+    page.click("#finish")
+    page.wait_for_selector("#code")
+    assert stored(site, "short", "writer")[0].comment == "Too small\nAnd slow"
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_a_double_click_on_another_set_and_a_later_reload_take_one_hit(page, site):
+    agree(page, site, "short", "eager")
+    answer_in_browser(page, consent=False)
+    page.request.post(page.url, form={"answer": "more"})  # the first click, whose reply the second cancels
+    page.click("#more")
+    page.click("#start")
+    press_through(page, 4)
+    page.click("#finish")
+    code = page.inner_text("#code")
+    assert page.reload().request.method == "GET"
+    expect(page.locator("#code")).to_have_text(code)
+
+
+@pytest.mark.parametrize("noticed", [True, False])
+def test_a_stale_tab_catches_up_with_the_practice(page, site, noticed):
+    start(page, site, "drill", f"stale{noticed}")
+    target, left, _ = shown(page)
+    better, worse = ("#left", "#right") if left == target else ("#right", "#left")
+    other = page.context.new_page()
+    other.goto(page.url)
+    other.click("#start")
+    shown(other)
+    other.click(worse)
+    expect(other.locator("#feedback")).to_contain_text("Not quite")
+    if noticed:
+        page.evaluate("dispatchEvent(new Event('focus'))")
+    else:
+        page.click(better)
+        expect(page.locator("#overtaken")).to_be_visible()
+        page.click("#catch-up")
+    expect(page.locator("h1:visible")).to_have_text("One more try")
+
+
+def test_the_instructions_can_be_read_again_without_casting_a_vote(new_page, site):
+    page = new_page(patient=True)
+    start(page, site, "short", "forgetful")
+    pair = shown(page)
+    page.click("#reread")
+    expect(page.locator("#instructions")).to_contain_text("You will see one image on top")
+    page.keyboard.press("ArrowDown")
+    page.wait_for_selector("#start:not([aria-disabled])")
+    freeze_time(page)
+    page.click("text=Back to the task")
+    page.click("#choose-left", force=True)
+    assert (shown(page), page.inner_text("#count")) == (pair, "1 of 4")
+    page.clock.run_for(350)
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#count")).to_have_text("2 of 4")

@@ -22,6 +22,7 @@ from evalkit_hits.store.standing import Door, read_standing
 from evalkit_hits.store.states import change, lapse_overdue, move, read_assignment
 
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+LONGEST_COMMENT = 5000
 
 
 def take(
@@ -114,11 +115,14 @@ def practise(store: Store, study: Launched, assignment_id: int, *, step: int, ch
 
 
 def finish(store: Store, study: Launched, assignment_id: int, *, comment: str = "") -> Assignment:
-    """Judge a HIT whose every vote is stored. A second call changes nothing."""
+    """Judge a HIT whose every vote is stored. A second call, as from another tab, only adds its comment."""
     with store.writing(study.id) as connection:
         assignment = assignments.held(store, connection, assignment_id)
         if assignment.state in FINISHED:
-            return assignment
+            if comment not in assignment.comment:
+                both = comment if assignment.comment in comment else f"{assignment.comment}\n{comment}"
+                change(connection, assignment_id, comment=both[:LONGEST_COMMENT])
+            return read_assignment(connection, assignment_id)
         answers = read_answers(connection, assignment_id)
         if len(answers) < assignment.screens:
             raise Refused(f"{assignment.screens - len(answers)} answers have not been stored yet.")

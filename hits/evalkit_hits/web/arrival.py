@@ -4,6 +4,7 @@ import logging
 from contextlib import suppress
 from urllib.parse import urlencode
 
+from cachetools import cached
 from flask import Blueprint, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
@@ -21,9 +22,11 @@ from evalkit_hits.store.answers import answered
 from evalkit_hits.store.batches import list_batches, read_batches
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.people import entered_name
+from evalkit_hits.store.pictures import picture_starting
 from evalkit_hits.store.standing import Door, Standing, best_batch, read_standing, standing
 from evalkit_hits.web import limits
 from evalkit_hits.web.farewell import earlier_exits, farewell
+from evalkit_hits.web.images import image_type
 from evalkit_hits.web.screens import practice_screen, screens
 from evalkit_hits.web.tokens import Tokens
 
@@ -44,6 +47,11 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
         if study is None:
             raise NotFound(_NO_STUDY)
         return study
+
+    @cached({}, key=lambda study: study.mark)
+    def shows_webp(study: Launched) -> bool:
+        """Look at one image, since all of a study's are stored alike."""
+        return image_type(picture_starting(store, min(study.images.values())) or b"") == "image/webp"
 
     def resume(door: Door, stands: Standing, assignment: Assignment) -> str:
         practice = practice_screen(door.study, assignment)
@@ -66,6 +74,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
             earlier=earlier_exits(door, stands),
             name=entered_name(door.batch, door.visitor),
             study=door.study.name,
+            webp=shows_webp(door.study),
         )
 
     @pages.get("/")
@@ -101,7 +110,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
                 return _ask_for_id(study, batch)
             door = Door(study, batches, batch, visitor)
             if visitor.preview:
-                return _consent_form(door, preview=True)
+                return _consent_form(door, preview=True, webp=shows_webp(study))
             stands = read_standing(store, connection, door)
 
         current = stands.current
@@ -109,7 +118,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
             with suppress(assignments.Refused):
                 current = assignments.carry_on(store, current)
         if current and current.state == "active":
-            return resume(door, stands, current)
+            return _as_get() if request.method == "POST" else resume(door, stands, current)
         agreed = answer == ("more" if current else "agree")
         if current is None and answer == "decline":
             return _leave(door, stands, declined=True)
@@ -126,13 +135,18 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
 
         version = consent_version(consent_text(study.task, door.batch.terms))
         if not agreed or request.form.get("version", version) != version:  # they saw another batch's form
-            return _consent_form(door, more=agreed and current is not None)
+            return _consent_form(door, more=agreed and current is not None, webp=shows_webp(study))
         taken = working.take(store, study, door.batch, visitor, consent=version, another=bool(current))
         if taken:
             log.info("%s: %s is under way", study.name, taken.reference)
-        return redirect(request.script_root + request.full_path, 303)
+        return _as_get()
 
     return pages
+
+
+def _as_get() -> ResponseReturnValue:
+    """Send the browser back to this address, so that a reload does not post the form again."""
+    return redirect(request.script_root + request.full_path, 303)
 
 
 def _choose(batches: list[Batch], number: int | None) -> Batch:

@@ -1,6 +1,7 @@
 """The calls that the worker's page makes: vote, practise, get more pairs, catch up, finish."""
 
 import logging
+from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
 from flask import Blueprint, Response, jsonify, request
@@ -49,12 +50,18 @@ class _More(_Signed):
 
 
 class _Finish(_Signed):
-    comment: str = Field("", max_length=5000)
+    comment: str = Field("", max_length=working.LONGEST_COMMENT)
     display: displays.Display | Any = Field(None, union_mode="left_to_right")
     """Anything but a `Display` is ignored, as it must not cost a worker their finish."""
 
 
 _Body = TypeVar("_Body", bound=_Signed)
+
+
+def _overtaken(positions: Sequence[int]) -> Response:
+    reply = jsonify(error="A different answer is already stored, and it stands.", refused=positions)
+    reply.status_code = Conflict.code
+    return reply
 
 
 def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
@@ -88,19 +95,19 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
         if refused := writer.save(
             assignment, [Answer(vote.position, vote.choice, vote.seconds) for vote in body.votes]
         ):
-            reply = jsonify(error="A different answer is already stored, and it stands.", refused=refused)
-            reply.status_code = Conflict.code
-            return reply
+            return _overtaken(refused)
         return Response(b'{"stored":true}', content_type="application/json")
 
     @calls.post("/practice")
-    def practise() -> dict[str, Any]:
+    def practise() -> Response | dict[str, Any]:
         body, assignment, study = admit(_Practice)
         assignment = working.practise(store, study, assignment.id, step=body.step, choice=body.choice)
-        pairs = study.design.practice
+        pairs, correct = study.design.practice, practice_side(assignment.id, body.step)
+        if assignment.practice[body.step] != (body.choice == correct):
+            return _overtaken([body.step])
         return {
             "right": assignment.practice[body.step],
-            "correct": practice_side(assignment.id, body.step),
+            "correct": correct,
             "feedback": pairs[body.step % len(pairs)].feedback,
             "next": practice_screen(study, assignment),
             "screened": assignment.state == "screened",
@@ -116,8 +123,8 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
 
     @calls.post("/progress")
     def progress() -> dict[str, Any]:
-        _, assignment, _ = admit(_Signed, fresh=False)
-        return {"answered": answered(store, assignment.id)}
+        _, assignment, _ = admit(_Signed)
+        return {"answered": answered(store, assignment.id), "practised": len(assignment.practice)}
 
     @calls.post("/finish")
     def finish() -> dict[str, Any]:

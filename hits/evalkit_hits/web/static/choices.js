@@ -1,6 +1,7 @@
 // Turns clicks, taps and keys into one choice a screen, and leaves no mark that could sway the next.
 
 import { $, disable, isLive, settle } from "./page.js";
+import { isReading } from "./prompt.js";
 
 const KEYS = { ArrowLeft: "choose-left", ArrowRight: "choose-right", ArrowDown: "tie" };
 const buttons = Object.values(KEYS).map($).filter(Boolean);
@@ -36,7 +37,8 @@ for (const button of buttons) {
 }
 
 addEventListener("keydown", (event) => {
-  if (!isPlainKey(event)) return;
+  if (!isPlainKey(event) || event.shiftKey) return; // with Shift, an arrow selects text
+  if (event.key === "ArrowDown" && isReading()) return;
   const button = buttons.find(({ id }) => id === KEYS[event.key]);
   if (button || (event.repeat && event.key === "Enter")) event.preventDefault();
   if (button && !event.repeat) press(button);

@@ -6,7 +6,7 @@ import { KeptList } from "./kept.js";
 import { Outbox } from "./outbox.js";
 import { $, halt, isLive, open, pause, pressed, settle } from "./page.js";
 import { Pictures } from "./pictures.js";
-import { practise } from "./practice.js";
+import { isBehind, practise } from "./practice.js";
 import { Refusal, Server } from "./server.js";
 import { Stage } from "./stage.js";
 
@@ -17,6 +17,7 @@ const outbox = new Outbox(server, state.reference);
 const pictures = new Pictures(state.images);
 const stage = new Stage(pictures, state.questions);
 const conditions = new KeptList("evalkit display", state.reference);
+const draft = new KeptList("evalkit comment", state.reference, "localStorage");
 const answered = new Set([...state.answered, ...outbox.unsent.map((vote) => vote.position)]);
 
 let fetching = null;
@@ -48,7 +49,8 @@ function fail(error) {
 async function catchUp() {
   if (document.hidden || !$("farewell").hidden) return;
   const progress = await server.call("progress");
-  if (progress.answered.every((position) => answered.has(position))) return;
+  const practisedElsewhere = state.practice && isBehind(state.practice, progress.practised);
+  if (!practisedElsewhere && progress.answered.every((position) => answered.has(position))) return;
   await outbox.flush();
   reload();
 }
@@ -83,7 +85,22 @@ async function compare() {
   }
 }
 
+async function reread() {
+  $("start").textContent = "Back to the task";
+  open("instructions");
+  await pressed("start");
+  open("task");
+  await settle([$("task")]);
+}
+
+// A draft that another tab has sent and cleared stays in this one's box, where it does no harm.
+function showDraft() {
+  draft.read();
+  if (draft.items.length) $("comment").value = draft.items[0];
+}
+
 async function finish() {
+  showDraft();
   open("ending");
   await pressed("finish");
   $("finish").disabled = true;
@@ -92,6 +109,7 @@ async function finish() {
   const comment = $("comment").value.replace(/\p{Surrogate}/gu, "");
   const reply = await server.call("finish", { comment, display: summary(conditions.items) });
   conditions.set([]);
+  draft.set([]);
   $("farewell").innerHTML = reply.html;
   open("farewell");
   await settle($("farewell").querySelectorAll("a, button"));
@@ -111,6 +129,9 @@ async function run() {
   await finish();
 }
 
+$("reread").addEventListener("click", reread);
+$("comment").addEventListener("input", () => draft.set([$("comment").value]));
+addEventListener("storage", showDraft);
 $("farewell").addEventListener("click", (event) => {
   if (!isLive(event.target)) event.preventDefault();
 });

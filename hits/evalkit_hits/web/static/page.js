@@ -21,7 +21,7 @@ export function halt(section) {
   halted = true;
 }
 
-export const isLive = (control) => !control.hasAttribute("aria-disabled");
+export const isLive = (control) => !control.closest("[aria-disabled]");
 
 export function disable(controls) {
   for (const control of controls) control.setAttribute("aria-disabled", "true");

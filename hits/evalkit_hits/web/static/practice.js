@@ -4,12 +4,17 @@ import { $, open, pressed } from "./page.js";
 
 const SIDES = ["left", "right"];
 
+let stepsTaken = 0;
+
+// Whether the server has more of the practice's answers than this tab knows of.
+export const isBehind = (first, practised) => practised > Math.max(first.step, stepsTaken);
+
 async function giveFeedback(choice, reply) {
   for (const side of SIDES) {
     if (side === reply.correct) $(side).dataset.mark = "right";
     else if (side === choice) $(side).dataset.mark = "wrong";
   }
-  $("feedback").textContent = `${reply.right ? "Right." : "Not quite."} ${reply.feedback}`;
+  $("feedback").textContent = `${reply.right ? "Correct." : "Not quite."} ${reply.feedback}`;
   $("task").classList.add("reviewing");
   $("next").focus();
   await pressed("next");
@@ -30,6 +35,7 @@ export async function practise(first, stage, server) {
     if (screen.starts_again) await announce("second-try", "again");
     open("task");
     const { choice } = await stage.ask(screen, screen.label);
+    stepsTaken = screen.step + 1;
     const reply = await server.call("practice", { step: screen.step, choice });
     stage.viewer?.reset();
     await giveFeedback(choice, reply);

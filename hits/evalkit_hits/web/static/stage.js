@@ -2,6 +2,7 @@
 
 import { isPlainKey, nextChoice } from "./choices.js";
 import { $ } from "./page.js";
+import { showPrompt } from "./prompt.js";
 import { sizeOf, Viewer } from "./viewer.js";
 
 const PLACES = ["target", "left", "right"];
@@ -26,6 +27,7 @@ export class Stage {
 
   wait() {
     $("stage").classList.add("waiting");
+    $("reread").disabled = true; // a pair is timed and measured as it appears
   }
 
   // Show a screen once all its images are in, and wait for the answer. The timer starts then.
@@ -33,6 +35,7 @@ export class Stage {
   async ask(screen, label, samePair = false) {
     $("count").textContent = label;
     this.pose(screen.question ?? 0);
+    showPrompt(screen);
     if (!samePair) await this.show(screen);
     const shown = performance.now();
     const choice = await nextChoice();
@@ -52,9 +55,6 @@ export class Stage {
   }
 
   async show(screen) {
-    $("text").textContent = screen.text;
-    $("words").hidden = !screen.text;
-    $("words").scrollTop = 0;
     while (!this.pictures.has(screen)) {
       this.wait();
       await this.pictures.load(screen);
@@ -63,6 +63,7 @@ export class Stage {
     $("task").classList.toggle("with-target", screen.target.length > 0);
     $("task").classList.toggle("lists", screen.left.length > 1 || screen.right.length > 1);
     $("stage").classList.remove("waiting");
+    $("reread").disabled = false;
     this.viewer?.reset();
   }
 

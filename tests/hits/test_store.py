@@ -3,6 +3,7 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -58,13 +59,17 @@ def test_a_vote_sent_again_changes_nothing_and_a_conflicting_one_is_refused(stor
     ]
 
 
-def test_there_is_no_code_until_every_vote_is_stored_and_finishing_twice_changes_nothing(store):
+def test_there_is_no_code_until_every_vote_is_stored_and_finishing_twice_only_adds_a_comment(store):
     study, batch = open_study(store, workers=1)
     hit = take(store, study, batch, "ann")
     with pytest.raises(assignments.Refused, match="20 answers"):
         working.finish(store, study, hit.id)
     done = complete(store, study, hit, comment="first")
-    assert working.finish(store, study, hit.id, comment="second") == done
+    assert working.finish(store, study, hit.id) == done
+    for _ in range(2):
+        assert working.finish(store, study, hit.id, comment="second") == replace(
+            done, comment="first\nsecond"
+        )
     assert (done.state, done.comment, reading.progress(store, study.id).votes) == ("counted", "first", 20)
 
 

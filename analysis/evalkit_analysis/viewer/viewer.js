@@ -8,7 +8,7 @@ import { watchGestures } from "./gestures.js";
 
 const CLOSEST = 16;
 const KEY_PAN = 60;
-const NEARLY_FULL = 0.85;
+const PHONE = matchMedia("(max-width: 500px), (max-height: 500px)");
 
 export const $ = (id) => document.getElementById(id);
 export const sizeOf = (image) => ({ width: Number(image.dataset.width), height: Number(image.dataset.height) });
@@ -54,11 +54,12 @@ export class Viewer {
     };
   }
 
-  // The scale that shows all of the frame. A whole number alters no pixel, so one that nearly fills the room wins.
+  // The scale that shows all of the frame. It enlarges only by whole numbers, which alter no pixel, except on a
+  // phone, which has no room to spare.
   get whole() {
     const { room, frame } = this;
     const fits = Math.min(room.width / frame.width, room.height / frame.height);
-    return Math.floor(fits) >= NEARLY_FULL * fits ? Math.floor(fits) : fits;
+    return fits < 1 || PHONE.matches ? fits : Math.floor(fits);
   }
 
   get scale() {

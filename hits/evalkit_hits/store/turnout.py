@@ -18,7 +18,7 @@ def needs_more_people(store: Store, study_id: int, progress: StudyProgress) -> b
     """Tell whether a study that is recruiting stands still, with more HITs than its people may yet do."""
     if progress.counts["active"] or not progress.done:
         return False
-    batch = best_batch(progress.batches)
+    batch = best_batch(progress.batches, progress.batches)
     if platform_for(batch.recruit):
         return False
     ids = sql.select(identities.c.worker).join_from(assignments, identities).distinct().limit(_CROWD)

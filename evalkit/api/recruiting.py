@@ -75,6 +75,7 @@ def launch_if(
     progress: Progress = silent,
 ) -> Batch | None:
     """Quote a launch, and carry it out if the researcher ``agrees``. The file's budget binds either way."""
+    project.entry(study)
     if find_study(store, study):
         under_its_budget(project, store, study)
     prepared = prepare(project, store, study, progress=progress)

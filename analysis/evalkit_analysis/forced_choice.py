@@ -75,13 +75,18 @@ def _by_cosine(
     )
     known = (rows >= 0).all(axis=0)
     target, sides = rows[0, known], rows[1:, known]
-    vectors = features.to_numpy(np.float64)
-    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+    vectors = unit_vectors(features)
     cosines = np.zeros(sides.shape)
     for asked in pd.Series(target).groupby(target).indices.values():
         items, place = np.unique(sides[:, asked], return_inverse=True)
         cosines[:, asked] = (vectors[items] @ vectors[target[asked[0]]])[place]
     return votes.iloc[np.flatnonzero(known)], chooses_left(*cosines)
+
+
+def unit_vectors(features: pd.DataFrame) -> Floats:
+    """Scale each row to length 1, so that the product of two is their cosine."""
+    vectors = features.to_numpy(np.float64)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300))
 
 
 def chooses_left(left: Floats, right: Floats) -> Floats:

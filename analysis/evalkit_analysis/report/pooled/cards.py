@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from evalkit_analysis.base.arrays import Floats
-from evalkit_analysis.forced_choice import FEATURES
+from evalkit_analysis.forced_choice import FEATURES, unit_vectors
 from evalkit_analysis.pooled.findings import PooledFindings
 from evalkit_analysis.report import cards, numbers
 from evalkit_analysis.report.cards import Card, Key, Outcome, Strip
@@ -54,8 +53,8 @@ def _by_features(found: PooledFindings, truth: pd.DataFrame, depth: int) -> Iter
     for query, ranked in truth.groupby("query"):
         name = str(query)
         tally = evidence.tallies[name]
-        cosines = _cosines(evidence.features, targets.get(name, name), list(tally.items))
-        pairs = tally.pairs
+        vectors = unit_vectors(evidence.features.reindex([targets.get(name, name), *tally.items]))
+        cosines, pairs = vectors[1:] @ vectors[0], tally.pairs  # NaN where either has no features
         lead, first_share = cosines[pairs.first] - cosines[pairs.second], pairs.won / (pairs.won + pairs.lost)
         earned = (0.5 + np.sign(lead) * (first_share - 0.5))[~np.isnan(lead)]
         if len(earned):
@@ -63,14 +62,6 @@ def _by_features(found: PooledFindings, truth: pd.DataFrame, depth: int) -> Iter
             rows = order.merge(ranked).assign(method=FEATURES)
             outcome = Outcome(earned.mean(), f"2AFC score: {numbers.share(earned.mean())}")
             yield name, Strip(FEATURES, *cards.gathered(rows, ranked=True)[name, FEATURES], [outcome])
-
-
-def _cosines(features: pd.DataFrame, target: str, items: list[str]) -> Floats:
-    """Return each item's cosine to the target, which is NaN where either has no features."""
-    vectors = features.reindex([target, *items]).to_numpy(np.float64)
-    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
-    cosines: Floats = vectors[1:] @ vectors[0]
-    return cosines
 
 
 def _rings(

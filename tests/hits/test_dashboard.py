@@ -168,6 +168,7 @@ def test_a_study_runs_from_a_phone(file, new_page, cli):
         page.click("text=Workers and comments")
         expect(page.locator("td").last).to_have_text("<img src=x onerror=alert(1)>")
         page.click("text=All studies")
+        page.wait_for_url("**/admin/")  # and for its script, before the server goes
         assert evalkit.dashboard_path(file=file) not in server.log.read_text()
         assert "Cannot listen" in cli("serve", "-f", file, "--port", server.port, fails=True)
     expect(page.locator("#stale")).to_be_visible(timeout=20_000)

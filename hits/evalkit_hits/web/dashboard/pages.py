@@ -48,10 +48,11 @@ def dashboard_pages(store: Store, controls: Controls, workers_site: Callable[[St
     def answer(name: str) -> str:
         """Return the report's own answer, and have a report made if the latest is out of date."""
         report = controls.report(name)
-        if not (report.answer or report.failure):
+        if report.answer or report.failure:
+            return report.answer or "The report could not be made. Open Report to see why."
+        if not report.making:
             controls.start_report(name)
-            return "The report’s answer is being worked out."
-        return report.answer or "The report could not be made. Open Report to see why."
+        return "The report’s answer is being worked out."
 
     @pages.get("/")
     def overview() -> str:

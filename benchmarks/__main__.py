@@ -17,6 +17,7 @@ NAMES = (
     "growing",
     "images",
     "labels",
+    "large_outputs",
     "leaderboard",
     "quality",
     "report",

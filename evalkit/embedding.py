@@ -24,10 +24,10 @@ from evalkit.files.table import TableSource, name_of
 from evalkit.image_model import Network, load_network
 from evalkit_analysis.base.atomic import replacing
 from evalkit_analysis.base.csv_text import write_csv
-from evalkit_analysis.base.decoding import is_ordinary
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.output_files import check_destination, writing
 from evalkit_analysis.base.progress import Progress, silent
+from evalkit_analysis.stills.decoding import is_ordinary
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 DEFAULT_CLASSIFIER = "microsoft/resnet-50"

@@ -25,6 +25,8 @@ class ImageFacts:
     """How many were scaled up from part of a 16-bit range."""
     on_grey: int = 0
     """How many had their transparency filled with grey instead of white."""
+    tiled: int = 0
+    """How many were so large that they were sent in tiles, at the screen's resolution."""
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Checked:
     votes: int = 0
     minutes_per_hit: int = 0
     groups: int = 0
+    megabytes_per_hit: float | None = None
 
     @property
     def minutes(self) -> int:
@@ -104,6 +105,7 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
         votes=workers * sum(map(task.votes_in, task.blocks)),
         minutes_per_hit=minutes,
         groups=groups.count,
+        megabytes_per_hit=design.megabytes,
     )
 
 

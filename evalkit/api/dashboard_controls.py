@@ -15,6 +15,7 @@ from evalkit_hits.settings import Terms
 from evalkit_hits.store import reading, studies
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.ledger import fingerprint
+from evalkit_hits.store.pictures import pictures
 from evalkit_hits.web.dashboard.controls import Proposal, Report
 
 
@@ -45,8 +46,8 @@ class ProjectControls:
         project = load_project(self._file)
         terms = project.study(study).terms
         if launched := studies.find_study(self._store, study):
-            pictures = studies.pictures(self._store, launched.id)
-            return studies.freeze(scratch, study, launched.design, pictures=pictures, documents={}), terms
+            copies = pictures(self._store, launched.id)
+            return studies.freeze(scratch, study, launched.design, pictures=copies, documents={}), terms
         return prepare(project, scratch, study).freeze(scratch), terms
 
     def launch(self, study: str, workers: int | None, seal: str) -> Proposal:

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +11,9 @@ from evalkit.api.starters import DEFAULT_STARTER, STARTERS, unused_path
 from evalkit.cli.prolific_token import ask_for_token
 from evalkit.cli.terminal import EXISTING, PATH, print_table, progress_bars, refuse_ignored, study_file
 from evalkit_analysis.base.wording import counted
+
+if TYPE_CHECKING:
+    from evalkit.api.checking import Checked
 
 _host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 _port = click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
@@ -75,18 +79,22 @@ def check(study: str | None, file: Path) -> None:
 
     with progress_bars() as progress:
         results = evalkit.check(study, file=file, progress=progress)
-    sizes = [
-        (r.study, r.queries, r.hits, r.votes, r.minutes_per_hit, r.minutes) for r in results if not r.problems
-    ]
-    if sizes:
-        header = ("Study", "Queries", "HITs", "Votes", "Minutes a HIT", "Minutes in all")
-        print_table(header, [(name, *(f"{number:,}" for number in numbers)) for name, *numbers in sizes])
+    if sizes := [_size(result) for result in results if not result.problems]:
+        print_table(
+            ("Study", "Queries", "HITs", "Votes", "Minutes a HIT", "Minutes in all", "MB a HIT"), sizes
+        )
     for result in results:
         for note in result.notes:
             click.echo(f"{result.study}: {note}")
     if problems := [problem for result in results for problem in result.problems]:
         raise click.ClickException("\n".join([f"{counted(len(problems), 'problem')}:", *problems]))
     click.echo("No problems found.")
+
+
+def _size(checked: "Checked") -> tuple[str, ...]:
+    counts = (checked.queries, checked.hits, checked.votes, checked.minutes_per_hit, checked.minutes)
+    weight = "" if checked.megabytes_per_hit is None else f"{checked.megabytes_per_hit:,.1f}"
+    return (checked.study, *(f"{count:,}" for count in counts), weight)
 
 
 @click.command()

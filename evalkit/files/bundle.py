@@ -18,10 +18,10 @@ from evalkit.files.table import Table, read_table
 from evalkit_analysis.base.csv_text import csv_text
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.output_folders import replace_files
-from evalkit_analysis.base.thumbnails import png, thumbnail
 from evalkit_analysis.canonical import COLUMNS, OPTIONAL, canonical, tables_of
 from evalkit_analysis.evidence import Evidence, StudyFacts
 from evalkit_analysis.settings import AnalysisSettings, Settings
+from evalkit_analysis.stills.thumbnails import png, thumbnail
 from evalkit_hits.settings import TaskName
 from evalkit_hits.tasks import task_named
 

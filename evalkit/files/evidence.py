@@ -24,12 +24,12 @@ from evalkit.files.rankings import read_rankings
 from evalkit.files.table import TableSource, listed, name_of
 from evalkit.files.vote_formats.labels import LABELS
 from evalkit_analysis.base.errors import EvalkitError, some
-from evalkit_analysis.base.thumbnails import png, thumbnail
 from evalkit_analysis.diagnostics.coverage import voted_items
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.groups import relabel
 from evalkit_analysis.head_to_head.contests import MOST_METHODS
 from evalkit_analysis.settings import Compared
+from evalkit_analysis.stills.thumbnails import png, thumbnail
 
 _VOTES = "the votes"
 

@@ -1,9 +1,7 @@
 """Find a collection's images, in a folder or a table of paths or URLs, and open them safely."""
 
-import io
 import os
 import re
-import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,11 +9,10 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, TypeVar
 
-from PIL import Image
-
 from evalkit.files.ids import IMAGE_SUFFIXES, USUAL_SUFFIXES, IdIndex, without_suffix
-from evalkit_analysis.base.decoding import Decoded, UnreadableImage, decode
 from evalkit_analysis.base.errors import EvalkitError, some
+from evalkit_analysis.stills.decoding import Decoded, UnreadableImage, decode
+from evalkit_analysis.stills.encoding import MAX_WHOLE_SIDE, to_jpeg
 
 if TYPE_CHECKING:
     import httpx
@@ -28,8 +25,6 @@ Location = Path | str
 Result = TypeVar("Result")
 
 MAX_BYTES = 200 * 2**20
-JPEG_QUALITY = 88
-MAX_WHOLE_SIDE = 16_383  # WebP's limit
 _PLACES = ("path", "url", "file", "filename", "image")
 
 
@@ -186,21 +181,6 @@ def open_whole(location: Location, *, data: bytes | None = None, on_grey: bool =
     if max(decoded.picture.size) > MAX_WHOLE_SIDE:
         raise EvalkitError(f"{location}: the image is over {MAX_WHOLE_SIDE:,} pixels a side. Crop it.")
     return decoded
-
-
-def to_lossless(picture: Image.Image) -> bytes:
-    """Encode as lossless WebP, which is smaller than PNG and lets other threads run. The effort is least."""
-    file = io.BytesIO()
-    picture.save(file, "WEBP", lossless=True, method=0, quality=0)
-    return file.getvalue()
-
-
-def to_jpeg(picture: Image.Image) -> bytes:
-    """Encode with colour at full resolution: subsampling would turn fine red and green to brown."""
-    with tempfile.TemporaryFile() as file:  # Pillow lets other threads run only when it writes to a real file
-        picture.save(file, "JPEG", quality=JPEG_QUALITY, subsampling="4:4:4")
-        file.seek(0)
-        return file.read()
 
 
 def render(location: Location, *, size: int, data: bytes | None = None) -> bytes:

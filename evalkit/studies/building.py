@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit.files.images import JPEG_QUALITY, MAX_WHOLE_SIDE, ImageIndex
+from evalkit.files.images import ImageIndex
 from evalkit.files.patterns import root_of
 from evalkit.files.queries import read_queries, unread_notes
 from evalkit.studies.earlier import Earlier
@@ -23,12 +23,15 @@ from evalkit.studies.settings import Study
 from evalkit.studies.sources import images_of, ranked_queries
 from evalkit.studies.sources.output_files import Context, Outputs
 from evalkit.studies.sources.proposals import question_on_identical
+from evalkit.studies.weight import megabytes
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.evidence import ImageFacts
 from evalkit_analysis.groups import QUERY_LABELS, relabel
 from evalkit_analysis.settings import check_names
+from evalkit_analysis.stills.encoding import JPEG_QUALITY, MAX_WHOLE_SIDE
+from evalkit_analysis.stills.stored import Layout, layout_of
 from evalkit_hits.design import Design, Query
 from evalkit_hits.pools import nearest
 from evalkit_hits.progress.vote_table import query_table
@@ -116,7 +119,10 @@ def build(
         with draft.noting():
             check_names(study.analysis.names, design.methods)
         draft.design = Design.model_validate(dict(design) | {"queries": queries, "practice": practice})
-        _resize(study, images, draft, draft.design.items(), progress)
+        layouts = _resize(study, images, draft, draft.design.items(), progress)
+        if not draft.problems:
+            weight = megabytes(task_of(draft.design), draft.pictures)
+            draft.design = draft.design.model_copy(update={"layouts": layouts, "megabytes": weight})
         table = query_table(draft.design)
         question, must_be_answered = question_on_names(table, groups_of(table, draft.image_hashes))
         if question:
@@ -184,7 +190,10 @@ def _with_labels(study: Study, design: Design, earlier: Earlier | None) -> tuple
     )
 
 
-def _resize(study: Study, images: ImageIndex, draft: Draft, items: list[str], progress: Progress) -> None:
+def _resize(
+    study: Study, images: ImageIndex, draft: Draft, items: list[str], progress: Progress
+) -> dict[str, Layout]:
+    """Put the workers' copies in the draft, and return the layouts of those that are in parts."""
     place = study.images or "outputs"
     for item in items:
         if len(matches := images.matches(item)) > 1:
@@ -199,10 +208,13 @@ def _resize(study: Study, images: ImageIndex, draft: Draft, items: list[str], pr
     draft.pictures, draft.image_hashes = resized.copies, resized.hashes
     draft.problems += resized.problems
     draft.notes += resized.notes
+    layouts = {item: layout for item, copy in resized.copies.items() if (layout := layout_of(copy))}
     draft.image_facts = ImageFacts(
         size=size or MAX_WHOLE_SIDE,
         jpeg_quality=JPEG_QUALITY if size else None,
         chroma="4:4:4",
         brightened=len(resized.remarked.get("brightened", ())),
         on_grey=len(resized.remarked.get("on_grey", ())),
+        tiled=len(layouts),
     )
+    return layouts

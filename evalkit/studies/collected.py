@@ -18,6 +18,7 @@ from evalkit_hits.records import FINISHED, Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store import displays, reading, studies
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.pictures import pictures
 
 _TAKEN_OVER = {"pairs", "pool", "list_length", "cant_tell", "image_size", "questions"}
 
@@ -84,7 +85,7 @@ def own_evidence(store: Store, study: Launched, *, simulated: bool) -> Evidence:
         queries=query_table(design),
         excluded=None if excluded.empty else excluded,
         text_truth=pd.DataFrame(text_truth, columns=["query", "item", "score"]) if text_truth else None,
-        images=studies.pictures(store, study.id),
+        images=pictures(store, study.id),
         study=_facts(store, study, simulated=simulated),
         compares=study.task.compares,
         sources=studies.document(store, study.id, "files"),

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from evalkit.files.images import ImageIndex
 from evalkit.studies.earlier import Earlier
@@ -15,9 +14,9 @@ from evalkit.studies.open_pairs import OpenPairs
 from evalkit.studies.settings import Study
 from evalkit.studies.sources.output_files import REFERENCE
 from evalkit_analysis.base.errors import EvalkitError, some
-from evalkit_analysis.base.thumbnails import thumbnail
 from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS
 from evalkit_analysis.rounds import one_round
+from evalkit_analysis.stills.thumbnails import look_different
 from evalkit_hits.design import EarlierRounds, Query
 from evalkit_hits.follow_up import grown
 from evalkit_hits.ranked import RankedQuery
@@ -25,7 +24,6 @@ from evalkit_hits.settings import AdaptiveSettings, PoolSettings, QuestionSettin
 from evalkit_hits.tasks.base import CHECK_INSTRUCTIONS
 
 _MUST_STAY = ("question", "questions", "instructions", "list_length", "cant_tell")
-_CELLS, _MOST_LEVELS = 16, 20  # thumbnails differ if the mean of one of 16 × 16 cells does, by over 20 of 255
 
 
 class FollowUp:
@@ -209,7 +207,7 @@ class FollowUp:
             if (
                 known[item] != digest
                 if item in known
-                else item in small and _differ(small[item], pictures[item])
+                else item in small and look_different(small[item], pictures[item])
             )
         ]
         if changed:
@@ -227,12 +225,3 @@ def unranked(queries: pd.DataFrame) -> Iterator[RankedQuery]:
 
 def _ranks_any(ranked: RankedQuery, method: str) -> bool:
     return method in ranked.scores and not np.isnan(ranked.scores[method]).all()
-
-
-def _differ(one: bytes, other: bytes) -> bool:
-    cells = [
-        np.asarray(small.resize((_CELLS, _CELLS), Image.Resampling.BOX), float)
-        for small in map(thumbnail, (one, other))
-        if small
-    ]
-    return len(cells) < 2 or bool(np.abs(cells[0] - cells[1]).max() > _MOST_LEVELS)

@@ -5,19 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from evalkit.files.images import (
-    ImageIndex,
-    in_parallel,
-    open_image,
-    open_whole,
-    read_bytes,
-    to_jpeg,
-    to_lossless,
-)
-from evalkit_analysis.base.decoding import Remark, Step
+from evalkit.files.images import ImageIndex, in_parallel, open_image, open_whole, read_bytes
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.base.spool import Spool
+from evalkit_analysis.stills.decoding import Remark, Step
+from evalkit_analysis.stills.encoding import to_jpeg, to_lossless
 from evalkit_hits.design import Design
 
 _NOTES: dict[Remark, str] = {
@@ -64,7 +57,7 @@ def resize(
 ) -> Resized:
     """Copy the images of ``items``, collecting problems instead of stopping at the first.
 
-    A copy is a JPEG of at most ``size`` pixels a side or, with no size, a lossless WebP of the whole image.
+    A copy is a JPEG of at most ``size`` pixels a side or, with no size, the whole image without loss.
     The transparent images of each set in ``together`` get one backdrop.
     """
     decode = partial(open_image, size=size) if size else partial(open_whole)

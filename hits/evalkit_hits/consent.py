@@ -1,6 +1,7 @@
 """The consent form, and its version."""
 
 import hashlib
+import math
 
 from evalkit_analysis.base.wording import counted
 from evalkit_hits.budget import UNTOUCHED_MINUTES
@@ -9,7 +10,7 @@ from evalkit_hits.tasks.base import Task
 
 
 def consent_text(task: Task, terms: Terms) -> list[str]:
-    """Return the form's paragraphs: the researcher's own, then the task, time, pay, checks and contact."""
+    """Return the form's paragraphs: the researcher's own, then time, pay, data, checks and contact."""
     recruit = terms.recruit
     pay = ""
     checks = "Some pairs check attention. They decide which answers we analyse."
@@ -27,6 +28,7 @@ def consent_text(task: Task, terms: Terms) -> list[str]:
     paragraphs = [
         *terms.consent.split("\n\n"),
         f"This is a research study. You will compare images for about {duration}. {pay}",
+        _download(task),
         " ".join(tests),
         _hold(terms),
         "We store your id, your choices, their timing, how you viewed the images (size, zoom, touch) and any "
@@ -35,6 +37,13 @@ def consent_text(task: Task, terms: Terms) -> list[str]:
         f"{terms.contact or 'the researcher who sent you here'}.",
     ]
     return [" ".join(paragraph.split()) for paragraph in paragraphs if paragraph.strip()]
+
+
+def _download(task: Task) -> str:
+    if task.design.megabytes is None:
+        return ""
+    more = ", and more if you zoom in" if task.design.layouts else ""
+    return f"The page downloads about {math.ceil(task.design.megabytes):,} MB of images{more}."
 
 
 def _hold(terms: Terms) -> str:

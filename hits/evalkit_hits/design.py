@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from evalkit_analysis.settings import Settings
+from evalkit_analysis.stills.stored import Layout
 from evalkit_hits.settings import Procedure
 
 Choice = Literal["left", "right", "tie"]
@@ -101,6 +102,10 @@ class Design(Settings):
     earlier: EarlierRounds | None = None
     fit_to_queries: bool = False
     """Whether `pairs` was not set, so that a head-to-head HIT is no longer than its queries call for."""
+    layouts: dict[str, Layout] = {}  # noqa: RUF012
+    """How the items that are stored in parts are laid out. Only the page reads them."""
+    megabytes: float | None = None
+    """About what one HIT downloads. A legacy design does not say."""
     version: int = 3
     """A design keeps the rules that it was launched with. Version 1 has weaker checks, and is `legacy`."""
 

@@ -55,7 +55,7 @@ def test_what_is_stored_is_what_was_shown_and_chosen(page, site):
         lambda: page.keyboard.press("ArrowDown"),
         lambda: page.click("#tie"),
     ):
-        seen.append([group[0].rpartition("/")[2].removesuffix(".jpg") for group in shown(page)])
+        seen.append([group[0].removesuffix(".jpg") for group in shown(page)])
         act()
     page.fill("#comment", "Fine <b>task</b>")
     page.click("#finish")

@@ -141,7 +141,7 @@ def test_an_image_that_hangs_is_asked_for_again(new_page, site):
     start(page, site, "short", "hung")
     expect(page.locator("#loading")).to_be_visible()
     page.clock.fast_forward(10_000)
-    assert f"{hanging[0].request.url}?try=1" in [group[0] for group in shown(page)]
+    assert [hanging[0].request.url.rpartition("/")[2]] in shown(page)
     expect(page.locator("#trouble")).to_be_hidden()
 
 

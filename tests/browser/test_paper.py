@@ -59,7 +59,7 @@ and Tables~\ref{tab:ablation-by-criterion} and~\ref{tab:ablation-by-category}.
 \end{document}
 """
 _SCREEN = """() => {
-  const seen = (id) => document.querySelector(`#${id} img`).src.split("/").pop();
+  const seen = (id) => document.querySelector(`#${id} img`).dataset.name;
   return [document.getElementById("question").textContent, ...["target", "left", "right"].map(seen)];
 }"""
 

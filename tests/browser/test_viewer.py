@@ -74,7 +74,7 @@ def corners(browser, places=PLACES):
         seen = screen[top + 2 : bottom - 2, left + 2 : right - 2]
         red, green, blue = map(int, seen[0, 0])
         x, y = red + blue % 8 * 256, green + blue % 64 // 8 * 256
-        own = picture(browser.evaluate(f"document.querySelector('#{place} img').src"))
+        own = picture(browser.evaluate(f"document.querySelector('#{place} img').dataset.name"))
         assert np.array_equal(seen, own[y : y + len(seen), x : x + seen.shape[1]])
         found.append((x, y))
     return found

@@ -10,8 +10,8 @@ import pytest
 from PIL import ExifTags, Image, ImageCms, ImageDraw, PngImagePlugin
 
 from evalkit.files.images import render
-from evalkit_analysis.base.decoding import decode, is_ordinary
-from evalkit_analysis.base.thumbnails import SIDE, jpeg, png, thumbnail
+from evalkit_analysis.stills.decoding import decode, is_ordinary
+from evalkit_analysis.stills.thumbnails import SIDE, jpeg, png, thumbnail
 
 RAMP = np.tile(np.linspace(0, 1, SIDE), (SIDE, 1))
 

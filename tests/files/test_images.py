@@ -8,8 +8,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from evalkit.files.images import find_images, in_parallel, render
-from evalkit_analysis.base import decoding
 from evalkit_analysis.base.errors import EvalkitError
+from evalkit_analysis.stills import decoding
 
 
 def rendered(location, size=64):

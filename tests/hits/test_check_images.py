@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from evalkit_analysis.stills.checks import check_images
 from evalkit_hits.design import Design, Query
 from evalkit_hits.settings import Procedure, Terms
 from evalkit_hits.store import batches, studies
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.states import find_assignment
 from evalkit_hits.web.app import create_app
-from evalkit_hits.web.scrambling import check_images
 from tests.support.workers import join
 
 SIDES = ("left", "right")
@@ -132,11 +132,11 @@ def test_someone_who_looks_gets_every_check_and_its_images_are_cached(tmp_path):
 
 @pytest.mark.parametrize("form", ["JPEG", "WEBP"])
 @pytest.mark.parametrize("size", [(1, 1), (300, 2), (33, 200), (128, 128)])
-def test_both_images_keep_the_size_and_format(form, size):
+def test_both_images_are_jpegs_of_the_same_size(form, size):
     for file in check_images(photo(np.random.default_rng(0), form, size), seed=1):
         picture = Image.open(io.BytesIO(file))
         picture.load()
-        assert (picture.format, picture.size) == (form, size)
+        assert (picture.format, picture.size) == ("JPEG", size)
 
 
 def test_scrambling_shows_on_a_blank_image():

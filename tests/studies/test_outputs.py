@@ -12,6 +12,7 @@ import evalkit
 from evalkit.studies.loading import load_evidence
 from evalkit.studies.project import load_project
 from evalkit_hits.store import studies
+from evalkit_hits.store.pictures import pictures
 from tests.support.researcher import Researcher
 from tests.support.workers import join, running, shown
 
@@ -49,7 +50,7 @@ def launched(file):
     evalkit.launch("s", file=file)
     with load_project(file).store() as store:
         study = studies.find_study(store, "s")
-        return study.design, dict(studies.pictures(store, study.id))
+        return study.design, dict(pictures(store, study.id))
 
 
 def problems(file):
@@ -148,8 +149,8 @@ def test_jpeg_qualities_of_the_flowers_are_answered_in_a_browser_and_analysed(tm
     evalkit.launch("s", file=file)
     with running(file) as server, httpx.Client(trust_env=False) as client:
 
-        def pixels(address):
-            reply = client.get(address)
+        def pixels(name):
+            reply = client.get(f"{server.url}/i/{name}")
             assert reply.headers["Content-Type"] == "image/webp"
             return np.asarray(Image.open(io.BytesIO(reply.content)), float)
 
@@ -158,7 +159,7 @@ def test_jpeg_qualities_of_the_flowers_are_answered_in_a_browser_and_analysed(tm
             page.click("#agree")
             page.click("#start")
             for _ in range(int(page.get_attribute("#bar", "max"))):
-                reference, left, right = (pixels(address) for (address,) in shown(page))
+                reference, left, right = (pixels(name) for (name,) in shown(page))
                 closer = np.square(left - reference).sum() < np.square(right - reference).sum()
                 page.click("#choose-left" if closer else "#choose-right")
             page.click("#finish")

@@ -141,7 +141,7 @@ def test_captions_and_three_trec_runs_are_answered_in_a_browser_and_give_qrels(t
                 target, *sides = shown(page)
                 assert not target
                 (scores,) = (fit[text] for text in fit if text in page.inner_text("body"))
-                left, right = (scores[photo_at[address.rpartition("/")[2]]] for (address,) in sides)
+                left, right = (scores[photo_at[name]] for (name,) in sides)
                 page.press("body", "ArrowLeft" if left > right else "ArrowRight")
             page.click("#finish")
             page.wait_for_selector("#farewell h1")

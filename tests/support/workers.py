@@ -66,10 +66,11 @@ def vote(client, state, position, choice="left"):
 
 
 def shown(page):
-    """Wait for a whole pair in a page or frame, and return the image addresses of target, left and right."""
+    """Wait for a whole pair in a page or frame, and return the images' names for target, left and right."""
     page.wait_for_selector("#choose-left:not([aria-disabled])")
     return page.evaluate(
-        "['target', 'left', 'right'].map(id => [...document.querySelectorAll(`#${id} img`)].map(i => i.src))"
+        """['target', 'left', 'right'].map(
+          id => [...document.querySelectorAll(`#${id} [data-name]`)].map(image => image.dataset.name))"""
     )
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-from evalkit_analysis.base.thumbnails import thumbnail
 from evalkit_analysis.figures.labels import label, labels
 from evalkit_analysis.figures.style import BLUE, MUTED, PAGE, PALE, styled
+from evalkit_analysis.stills.thumbnails import thumbnail
 
 SIDE = 96
 _GAP, _HEADING, _CAPTION, _NAMES = 4, 38, 22, 1.0  # pixels, but inches for the names

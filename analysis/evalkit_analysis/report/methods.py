@@ -17,6 +17,11 @@ FORCED_CHOICE = (
 def _images(facts: ImageFacts) -> Iterator[str]:
     if facts.jpeg_quality is None:
         yield "Outputs were shown at their own size, without loss."
+        if facts.tiled:
+            yield (
+                "Where one was larger than its place on the screen, it was averaged down by a whole factor "
+                "to no less than the screen's resolution, and zooming in loaded its own pixels."
+            )
         return
     chroma = "no" if facts.chroma == "4:4:4" else facts.chroma
     yield (

@@ -3,9 +3,11 @@
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
-from evalkit_analysis.base.thumbnails import jpeg, thumbnail
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.report.cards import MOST_PICTURES, Card, pictured
+from evalkit_analysis.stills.encoding import as_one_file
+from evalkit_analysis.stills.stored import is_lossless
+from evalkit_analysis.stills.thumbnails import jpeg, thumbnail
 
 MOST_MEGABYTES = 200
 
@@ -38,13 +40,16 @@ def own_pixels(evidence: Evidence, cards: list[Card]) -> dict[str, bytes]:
     """
     paths, room = picture_paths(evidence, cards), MOST_MEGABYTES * 10**6
     files: dict[str, bytes] = {}
-    for card in sorted(
+    worst_first = sorted(
         cards if paths else (), key=lambda card: [each.score for _, each in card.outcomes[:1]]
-    ):
-        own = {paths[item]: evidence.images[item] for item in pictured([card], evidence) if item in paths}
-        if all(content.startswith(b"RIFF") for content in own.values()):  # a bundle's are PNG thumbnails
-            room -= sum(len(content) for path, content in own.items() if path not in files)
-            if room < 0:
-                break
-            files |= own
+    )
+    with ThreadPoolExecutor(4) as threads:
+        for card in worst_first:
+            new = [item for item in pictured([card], evidence) if item in paths and paths[item] not in files]
+            own = list(threads.map(lambda item: as_one_file(evidence.images[item]), new))
+            if all(map(is_lossless, own)):  # a bundle's are PNG thumbnails
+                room -= sum(map(len, own))
+                if room < 0:
+                    break
+                files.update(zip(map(paths.__getitem__, new), own, strict=True))
     return files

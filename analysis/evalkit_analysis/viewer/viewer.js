@@ -16,9 +16,11 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 export class Viewer {
   // The first pane is the target's. The id of a pane's parent names its place. `takesKey` may turn a key down.
-  constructor(panes, takesKey) {
+  // `onDraw` is told which part of each image is in view.
+  constructor(panes, takesKey, onDraw = () => {}) {
     this.panes = panes;
     this.takesKey = takesKey;
+    this.onDraw = onDraw;
     this.frame = null;
     this.hidesTarget = false;
     this.listen();
@@ -136,21 +138,27 @@ export class Viewer {
       x: inside(this.centre.x, frame.width, room.width),
       y: inside(this.centre.y, frame.height, room.height),
     };
-    for (const image of this.images) this.place(image, scale, room);
+    this.onDraw(this.images.map((image) => this.place(image, scale, room)));
     $("scale").textContent = `${Math.round(scale * 100)}%`;
   }
 
-  // Lay an image on whole screen pixels, so that at a whole scale none is blended with its neighbour.
+  // Lay an image on whole screen pixels, so that at a whole scale none is blended with its neighbour. Return its view.
   // A transform does it, because browsers round a width that ends in part of a CSS pixel.
   place(image, scale, room) {
     const { frame, centre } = this;
     const own = sizeOf(image);
     const enlarged = scale * Math.min(frame.width / own.width, frame.height / own.height);
-    const left = (room.width - own.width * enlarged) / 2 + (frame.width / 2 - centre.x) * scale;
-    const top = (room.height - own.height * enlarged) / 2 + (frame.height / 2 - centre.y) * scale;
-    image.style.transform = `scale(${1 / devicePixelRatio}) translate(${Math.round(left)}px, ${Math.round(top)}px) `
-      + `scale(${enlarged})`;
+    const left = Math.round((room.width - own.width * enlarged) / 2 + (frame.width / 2 - centre.x) * scale);
+    const top = Math.round((room.height - own.height * enlarged) / 2 + (frame.height / 2 - centre.y) * scale);
+    image.style.transform = `scale(${1 / devicePixelRatio}) translate(${left}px, ${top}px) scale(${enlarged})`;
     image.style.imageRendering = Number.isInteger(enlarged) ? "pixelated" : "auto";
+    return {
+      left: -left / enlarged,
+      top: -top / enlarged,
+      right: (room.width - left) / enlarged,
+      bottom: (room.height - top) / enlarged,
+      scale: enlarged,
+    };
   }
 
   listen() {

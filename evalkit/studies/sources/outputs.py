@@ -1,6 +1,5 @@
 """A study's queries from the images that methods made: each has one output for each query."""
 
-import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,9 +12,10 @@ from evalkit.files.patterns import METHOD
 from evalkit.studies.project import paths_of
 from evalkit.studies.sources.output_files import REFERENCE, Outputs
 from evalkit.studies.sources.treatment import Differences
-from evalkit_analysis.base.decoding import Treatment
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress
+from evalkit_analysis.stills.decoding import Treatment
+from evalkit_analysis.stills.encoding import digest
 from evalkit_hits.ranked import RankedQuery
 
 _Files = dict[str, str]
@@ -134,5 +134,4 @@ def _look_at(location: Location) -> tuple[_Pixels, Treatment]:
         decoded = open_whole(location)
     except EvalkitError as error:  # it equals no other, and is reported with all images that cannot be shown
         return _Pixels(None, str(error)), {}
-    digest = hashlib.sha256(decoded.picture.tobytes()).hexdigest()
-    return _Pixels(decoded.picture.size, digest), decoded.treatment
+    return _Pixels(decoded.picture.size, digest(decoded.picture)), decoded.treatment

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from evalkit_analysis.base.decoding import Step, Treatment
 from evalkit_analysis.base.errors import some
+from evalkit_analysis.stills.decoding import Step, Treatment
 
 _Kind = Literal[Step, "size", "jpeg"]
 

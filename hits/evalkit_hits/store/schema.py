@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 
 metadata = MetaData(
     naming_convention={
@@ -62,6 +62,15 @@ images = Table(
     Column("item", Text, nullable=False),
     Column("content", LargeBinary, nullable=False),
     UniqueConstraint("study_id", "item"),
+)
+
+image_parts = Table(
+    "image_parts",
+    metadata,
+    Column("image", ForeignKey("images.name"), primary_key=True),
+    Column("level", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )
 
 blocks = Table(

@@ -6,15 +6,15 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from evalkit_analysis.base.spool import Spool
 from evalkit_hits.design import Design
 from evalkit_hits.records import Launched
 from evalkit_hits.store import schema
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.pictures import add_picture, discard_pictures
 from evalkit_hits.store.schema import blocks, images, studies
 from evalkit_hits.tasks import task_of
 
-_ADD_IMAGE, _ADD_DOCUMENT = images.insert(), schema.documents.insert()
+_ADD_DOCUMENT = schema.documents.insert()
 _HIDDEN = studies.c.name.startswith("~")  # no study's own name can
 _DAY = 24 * 3600
 
@@ -37,8 +37,7 @@ def freeze(
         study_id = connection.execute(studies.insert().returning(studies.c.id), row).scalar_one()
 
     def add_image(connection: sql.Connection, item: str) -> None:
-        image = {"study_id": study_id, "name": secrets.token_hex(12), "item": item, "content": pictures[item]}
-        connection.execute(_ADD_IMAGE, image)
+        add_picture(connection, study_id, item, pictures[item])
 
     def add_document(connection: sql.Connection, title: str) -> None:
         connection.execute(_ADD_DOCUMENT, {"study_id": study_id, "name": title, "content": contents[title]})
@@ -57,8 +56,8 @@ def freeze(
 
 
 def _discard(connection: sql.Connection, study_id: int) -> None:
-    for table in (images, schema.documents):
-        connection.execute(table.delete().filter_by(study_id=study_id))
+    discard_pictures(connection, study_id)
+    connection.execute(schema.documents.delete().filter_by(study_id=study_id))
     connection.execute(studies.delete().filter_by(id=study_id))
 
 
@@ -100,12 +99,3 @@ def document(store: Store, study_id: int, name: str) -> Any:
 def read_document(connection: sql.Connection, study_id: int, name: str) -> Any:
     """As `document`, inside a transaction."""
     return connection.scalar(sql.select(schema.documents.c.content).filter_by(study_id=study_id, name=name))
-
-
-def pictures(store: Store, study_id: int) -> Mapping[str, bytes]:
-    """Return a study's images, by item. They are read a few at a time, so that memory stays flat."""
-    with store.reading() as connection:
-        query = sql.select(images.c.item, images.c.content).where(images.c.study_id == study_id)
-        return Spool(
-            (row.item, row.content) for row in connection.execute(query.execution_options(yield_per=8))
-        )

@@ -25,7 +25,9 @@ log = logging.getLogger("evalkit")
 
 # Images may come from a study's CDN. Workers' pages may be framed, as MTurk does; the dashboard may not.
 _PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src * data:; base-uri 'none'; object-src 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; connect-src *; img-src 'self' blob: data:; base-uri 'none'; object-src 'none'"
+    ),
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 from werkzeug.exceptions import Forbidden, NotFound
 
+from evalkit_analysis.stills.stored import is_lossless
 from evalkit_hits.consent import consent_text, consent_version
 from evalkit_hits.payments.submissions import make_room
 from evalkit_hits.progress import working
@@ -27,7 +28,6 @@ from evalkit_hits.store.pictures import picture_starting
 from evalkit_hits.store.standing import Door, Standing, best_batch, read_standing, standing
 from evalkit_hits.web import limits
 from evalkit_hits.web.farewell import earlier_exits, farewell
-from evalkit_hits.web.images import image_type
 from evalkit_hits.web.screens import practice_screen, screens
 from evalkit_hits.web.tokens import Tokens
 
@@ -52,7 +52,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
     @cached({}, key=lambda study: study.mark)
     def shows_webp(study: Launched) -> bool:
         """Look at one image, since all of a study's are stored alike."""
-        return image_type(picture_starting(store, min(study.images.values())) or b"") == "image/webp"
+        return is_lossless(picture_starting(store, min(study.images.values())) or b"")
 
     def resume(door: Door, stands: Standing, assignment: Assignment) -> str:
         practice = practice_screen(door.study, assignment)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from flask import current_app
@@ -19,7 +20,9 @@ def _for_page(study: Launched, screen: Screen, criterion: str) -> dict[str, Any]
     served = {place: [f"{study.images[item]}.jpg" for item in items] for place, items in places.items()}
     asked = {"question": study.task.question_number(criterion)} if criterion else {}
     explained = {"legend": legend} if (legend := study.task.legend(screen.text)) else {}
-    return {"text": screen.text, **served, **asked, **explained}
+    large = [item for items in places.values() for item in items if item in study.design.layouts]
+    layouts = {f"{study.images[item]}.jpg": study.design.layouts[item] for item in large}
+    return {"text": screen.text, **served, **asked, **explained, "layouts": layouts}
 
 
 def _check_for_page(study: Launched, check: Trial, used: Counter[str]) -> dict[str, Any]:
@@ -29,10 +32,13 @@ def _check_for_page(study: Launched, check: Trial, used: Counter[str]) -> dict[s
     if screen.target and "reference" not in study.task.questions[0].hidden:
         items = [screen.target]
     used.update(items)
-    shown = _for_page(study, screen, check.criterion)
-    for side in "left", "right":
-        images = [CheckImage(study.images[item], used[item], side != check.correct) for item in items]
-        shown[side] = [f"{name_of(image, current_app.config['IMAGE_KEY'])}.jpg" for image in images]
+    shown = _for_page(study, screen._replace(left=[], right=[]), check.criterion)
+    for side, item in product(("left", "right"), items):
+        image = CheckImage(study.images[item], used[item], side != check.correct)
+        name = f"{name_of(image, current_app.config['IMAGE_KEY'])}.jpg"
+        shown[side].append(name)
+        if layout := study.design.layouts.get(item):  # it is one small file, shown as large as its source
+            shown["layouts"][name] = {"width": layout["width"], "height": layout["height"]}
     return shown
 
 

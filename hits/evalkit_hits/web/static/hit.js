@@ -11,7 +11,7 @@ import { Refusal, Server } from "./server.js";
 import { Stage } from "./stage.js";
 
 const state = JSON.parse($("state").textContent);
-const LOOK_AHEAD = 8 * state.questions.length;
+const PAIRS_AHEAD = 8 * state.questions.length; // an adaptive study names its pairs a few at a time
 const server = new Server(state.token);
 const outbox = new Outbox(server, state.reference);
 const pictures = new Pictures(state.images);
@@ -63,7 +63,7 @@ function fetchPairs() {
   return fetching;
 }
 
-const upcoming = (position) => state.screens.slice(position, position + LOOK_AHEAD);
+const unanswered = () => state.screens.filter((_, position) => !answered.has(position));
 
 async function compare() {
   open("task");
@@ -75,8 +75,8 @@ async function compare() {
       stage.wait();
       await fetchPairs();
     }
-    pictures.prepare(upcoming(position));
-    if (state.screens.length < Math.min(state.total, position + LOOK_AHEAD)) fetchPairs().catch(fail);
+    pictures.expect(unanswered());
+    if (state.screens.length < Math.min(state.total, position + PAIRS_AHEAD)) fetchPairs().catch(fail);
     const answer = await stage.ask(state.screens[position], `${position + 1} of ${state.total}`, samePair);
     answered.add(position);
     outbox.add({ position, ...answer }).catch(fail);
@@ -121,7 +121,7 @@ async function run() {
   outbox.flush().catch(fail);
   if (!answered.size && !state.practice?.step) {
     open("instructions");
-    pictures.prepare(state.practice ? [state.practice] : upcoming(0));
+    pictures.expect(state.practice ? [state.practice] : unanswered());
     await pressed("start");
   }
   if (state.practice && !await practise(state.practice, stage, server)) return reload();

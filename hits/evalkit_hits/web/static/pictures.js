@@ -1,82 +1,62 @@
-// Loads and decodes a screen's images ahead of time, and keeps trying those that fail or hang.
+// Gets a screen's pictures, and the detail that zooming calls for. Either comes to all panes at the same moment.
 
-import { backoff, reportTrouble } from "./page.js";
+import { Downloads } from "./downloads.js";
+import { $, pause } from "./page.js";
+import { stillOf } from "./stills.js";
 
-// Doubled after each wait in vain, so that a large image on a slow link gets through in the end.
-const FIRST_PATIENCE_MS = 8000;
+export const PLACES = ["target", "left", "right"];
+const STEADY_MS = 60; // a view that lasts less is part of a gesture
 
-const namesOf = (screen) => [...screen.target, ...screen.left, ...screen.right];
-
-// Resolves to "loaded", "failed" or "late".
-function request(image, address, patience) {
-  return new Promise((resolve) => {
-    image.onload = () => resolve("loaded");
-    image.onerror = () => resolve("failed");
-    setTimeout(() => resolve("late"), patience);
-    image.src = address;
-  });
+// List a screen's stills by place. Its panes may not be laid out yet, so their room is judged from the window.
+function stillsOf(screen) {
+  const across = screen.target.length && innerWidth > innerHeight ? 3 : 2;
+  const room = { width: innerWidth / across * devicePixelRatio, height: innerHeight * devicePixelRatio };
+  return PLACES.map((place) => screen[place].map((name) => stillOf(name, screen.layouts[name], room)));
 }
 
+const filesOf = (stills) => stills.flat().flatMap((still) => still.files);
+
 export class Pictures {
-  // An image's address is `base` followed by its name.
   constructor(base) {
-    this.base = base;
-    this.loading = new Map();
-    this.loaded = new Map();
+    this.downloads = new Downloads(base, (share) => { $("loaded").value = share; });
+    this.shown = [];
+    this.wanted = null;
   }
 
-  has(screen) {
-    return namesOf(screen).every((name) => this.loaded.has(name));
+  // Load ahead for these screens, the first of which is due.
+  expect(screens) {
+    this.downloads.expect(screens.map((screen) => filesOf(stillsOf(screen))));
   }
 
-  load(screen) {
-    return Promise.all(namesOf(screen).map((name) => {
-      if (!this.loading.has(name)) this.loading.set(name, this.fetch(name));
-      return this.loading.get(name);
-    }));
+  // Resolves to a list of elements for each place.
+  async elements(screen) {
+    this.shown = [];
+    this.wanted = null;
+    $("stage").classList.remove("sharpening");
+    const stills = stillsOf(screen);
+    const contents = await this.downloads.need(filesOf(stills));
+    const elements = await Promise.all(stills.map((some) => Promise.all(some.map((still) => still.element(contents)))));
+    this.shown = stills.flat();
+    return elements;
   }
 
-  // Load these screens one after another, so that a slow link serves the next pair first. Let go of all others.
-  async prepare(screens) {
-    const needed = new Set(screens.flatMap(namesOf));
-    for (const name of this.loaded.keys()) {
-      if (needed.has(name)) continue;
-      this.loaded.delete(name);
-      this.loading.delete(name);
-    }
-    for (const screen of screens) await this.load(screen);
-  }
+  // Give the shown pictures all the detail that their `views` can show.
+  async sharpen(views) {
+    const parts = this.shown.map((still, at) => ({ still, patch: still.detailFor(views[at]) }));
+    const key = JSON.stringify(parts.map(({ patch }) => patch));
+    if (!parts.length || key === this.wanted?.key) return;
+    const wanted = { key };
+    this.wanted = wanted;
 
-  async fetch(name) {
-    const address = new URL(this.base + name, location.href);
-    let patience = FIRST_PATIENCE_MS;
-    for (let failures = 0; ; failures++) {
-      const image = new Image();
-      image.alt = "";
-      image.decoding = "sync";
-      const outcome = await request(image, address.href, patience);
-      if (outcome === "loaded") {
-        await image.decode().catch(() => {}); // refused when memory is short; it is then decoded as it is drawn
-        reportTrouble(address, "");
-        this.loaded.set(name, image);
-        return;
-      }
-      image.removeAttribute("src"); // frees the connection
-      if (outcome === "late") patience *= 2;
-      if (outcome === "late" || failures >= 2) reportTrouble(address, "An image has not loaded. We are trying again.");
-      address.searchParams.set("try", failures + 1);
-      await backoff(failures);
-    }
-  }
-
-  // Return new elements, since one image may stand in two places. Each states its own size.
-  elements(names) {
-    return names.map((name) => {
-      const image = this.loaded.get(name);
-      const copy = image.cloneNode();
-      copy.dataset.width = image.naturalWidth;
-      copy.dataset.height = image.naturalHeight;
-      return copy;
-    });
+    const detailed = parts.filter(({ patch }) => patch);
+    $("stage").classList.toggle("sharpening", detailed.length > 0);
+    if (detailed.length) await pause(STEADY_MS);
+    if (this.wanted !== wanted) return;
+    for (const part of detailed) part.strips = part.still.stripsOf(part.patch, this.downloads.begun);
+    const contents = await this.downloads.need(detailed.flatMap(({ strips }) => strips));
+    const painted = await Promise.all(parts.map(({ still, patch, strips }) => patch && still.paint(patch, strips, contents)));
+    if (this.wanted !== wanted) return;
+    parts.forEach(({ still }, at) => still.lay?.(painted[at]));
+    $("stage").classList.remove("sharpening");
   }
 }

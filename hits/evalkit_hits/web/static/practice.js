@@ -38,6 +38,7 @@ export async function practise(first, stage, server) {
     stepsTaken = screen.step + 1;
     const reply = await server.call("practice", { step: screen.step, choice });
     stage.viewer?.reset();
+    if (reply.next) stage.pictures.expect([screen, reply.next]);
     await giveFeedback(choice, reply);
     if (reply.screened) return false;
     screen = reply.next;

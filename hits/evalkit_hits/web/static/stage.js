@@ -2,10 +2,10 @@
 
 import { isPlainKey, nextChoice } from "./choices.js";
 import { $ } from "./page.js";
+import { PLACES } from "./pictures.js";
 import { showPrompt } from "./prompt.js";
 import { sizeOf, Viewer } from "./viewer.js";
 
-const PLACES = ["target", "left", "right"];
 // One for each of several questions. All are dark enough for white letters.
 const COLOURS = ["#0b62b8", "#a04a00", "#6b3fa0", "#0d6b58", "#a3205c"];
 
@@ -22,7 +22,8 @@ export class Stage {
   constructor(pictures, questions) {
     this.pictures = pictures;
     this.questions = questions;
-    this.viewer = $("tools") ? new Viewer(PLACES.map(paneOf), isPlainKey) : null;
+    const sharpen = (views) => pictures.sharpen(views);
+    this.viewer = $("tools") ? new Viewer(PLACES.map(paneOf), isPlainKey, sharpen) : null;
   }
 
   wait() {
@@ -55,11 +56,11 @@ export class Stage {
   }
 
   async show(screen) {
-    while (!this.pictures.has(screen)) {
-      this.wait();
-      await this.pictures.load(screen);
-    }
-    for (const place of PLACES) fill(paneOf(place), this.pictures.elements(screen[place]));
+    this.wait();
+    const elements = await this.pictures.elements(screen);
+    PLACES.forEach((place, at) => fill(paneOf(place), elements[at]));
+    const [, [left], [right]] = elements;
+    $("stage").classList.toggle("uneven", JSON.stringify(sizeOf(left)) !== JSON.stringify(sizeOf(right)));
     $("task").classList.toggle("with-target", screen.target.length > 0);
     $("task").classList.toggle("lists", screen.left.length > 1 || screen.right.length > 1);
     $("stage").classList.remove("waiting");

@@ -7,21 +7,22 @@ import numpy as np
 from PIL import Image, ImageOps
 
 _SQUARES = 5  # along the longer side
-_JPEG_BLOCK = 8  # squares cut along these blocks compress as the whole image does
+_JPEG_BLOCK = 16  # squares cut along these blocks compress as the whole image does
 _MOST_CROPPED = 0.02  # of each edge
+_JPEG_QUALITY = 60  # a check is judged at a glance
 
 
 def check_images(content: bytes, seed: int) -> tuple[bytes, bytes]:
-    """Return an image slightly cropped, and the same scrambled, in its own size and format.
+    """Return an image slightly cropped, and the same scrambled, as light JPEGs of its size or its cover's.
 
     Neither has the original's bytes or pixels. Both are padded past their end, which browsers ignore, so that
     each is as likely as the other to be the longer.
     """
     rng = np.random.default_rng(seed)
     with Image.open(io.BytesIO(content)) as original:
-        picture, lossless = original.convert("RGB"), original.format == "WEBP"
-    intact = _encoded(_cropped(picture, rng), lossless=lossless)
-    scrambled = _encoded(_scrambled(_cropped(picture, rng), rng), lossless=lossless)
+        picture = original.convert("RGB")
+    intact = _encoded(_cropped(picture, rng))
+    scrambled = _encoded(_scrambled(_cropped(picture, rng), rng))
     longest = max(len(intact), len(scrambled))
 
     def padded(file: bytes) -> bytes:
@@ -51,10 +52,7 @@ def _scrambled(picture: Image.Image, rng: np.random.Generator) -> Image.Image:
     return scrambled
 
 
-def _encoded(picture: Image.Image, *, lossless: bool) -> bytes:
+def _encoded(picture: Image.Image) -> bytes:
     file = io.BytesIO()
-    if lossless:
-        picture.save(file, "WEBP", lossless=True, method=0, quality=0)
-    else:
-        picture.save(file, "JPEG", quality=88, subsampling="4:4:4")
+    picture.save(file, "JPEG", quality=_JPEG_QUALITY)
     return file.getvalue()

@@ -2,11 +2,13 @@
 
 import io
 
+import numpy as np
 from PIL import Image, ImageOps
 
-from evalkit_analysis.base.decoding import UnreadableImage, decode
+from evalkit_analysis.stills.decoding import UnreadableImage, decode
 
 SIDE = 160
+_CELLS, _MOST_LEVELS = 16, 20  # pictures differ if the mean of one of 16 × 16 cells does, by over 20 of 255
 
 
 def thumbnail(data: bytes, side: int = SIDE) -> Image.Image | None:
@@ -19,6 +21,16 @@ def thumbnail(data: bytes, side: int = SIDE) -> Image.Image | None:
     square = Image.new("RGB", (SIDE, SIDE), "white")
     square.paste(picture, ((SIDE - picture.width) // 2, (SIDE - picture.height) // 2))
     return square.resize((side, side))
+
+
+def look_different(one: bytes, other: bytes) -> bool:
+    """Tell two pictures apart by their thumbnails, which is all that an old bundle has."""
+    cells = [
+        np.asarray(small.resize((_CELLS, _CELLS), Image.Resampling.BOX), float)
+        for small in map(thumbnail, (one, other))
+        if small
+    ]
+    return len(cells) < 2 or bool(np.abs(cells[0] - cells[1]).max() > _MOST_LEVELS)
 
 
 def jpeg(picture: Image.Image) -> bytes:

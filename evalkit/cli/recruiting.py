@@ -34,6 +34,7 @@ def launch(study: str, workers: int | None, dry_run: bool, yes: bool, file: Path
     """Freeze a study's design and recruit its workers. A second run adds nothing."""
     from evalkit_hits.budget import money
     from evalkit_hits.recruiters import recruiter_for
+    from evalkit_hits.status import link_and_hint
 
     if not dry_run:
         ask_for_token(file, study)
@@ -62,14 +63,14 @@ def launch(study: str, workers: int | None, dry_run: bool, yes: bool, file: Path
         click.echo(f"Keep `evalkit serve --sync` running, and end with `evalkit pay {study}`.")
     elif batch.personal_links:
         click.echo(f"Batch {batch.number} is open to those who have a link from `evalkit links {study}`.")
-    elif recruiter.walk_in(batch):
-        click.echo(f"Batch {batch.number} is open. While `evalkit serve` runs, give everyone this link:")
-        click.echo(f"  {recruiter.link(study, batch)}")
     else:
-        click.echo(f"Batch {batch.number} is open, to any id that someone makes up.")
-        click.echo(f"Unless a panel sends your workers, give out personal links: evalkit links {study}")
-        click.echo("Otherwise, while `evalkit serve` runs, give each worker this link,")
-        click.echo(f"with their own name or number in place of ID:\n  {recruiter.link(study, batch)}")
+        if recruiter.walk_in(batch):
+            click.echo(f"Batch {batch.number} is open.")
+        else:
+            click.echo(f"Batch {batch.number} is open, to any id that someone makes up.")
+            click.echo(f"Unless a panel sends your workers, give out personal links: evalkit links {study}")
+        link, hint = link_and_hint(study, [batch])
+        click.echo(f"The workers' link, while `evalkit serve` runs. {hint}\n  {link}")
     return None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from evalkit_analysis.base.wording import counted
 from evalkit_hits.budget import money
 from evalkit_hits.payments.spending import Spend, spend_in
 from evalkit_hits.progress.state import State, study_state
@@ -12,8 +13,9 @@ from evalkit_hits.recruiters import platform_for, recruiter_for
 from evalkit_hits.store import reading
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.states import expire_holds
-from evalkit_hits.store.turnout import needs_more_people
+from evalkit_hits.store.turnout import people_lacking
 
+_SITE = "http://127.0.0.1:8000"
 BATCH_COLUMNS = ("Batch", "Recruiter", "State", "Places", "Working", "Finished", "Reward")
 WORKER_COLUMNS = (
     "Reference",
@@ -66,7 +68,7 @@ class StudyStatus:
 
 
 def study_status(
-    store: Store, name: str, study_id: int, *, site: str = "http://127.0.0.1:8000"
+    store: Store, name: str, study_id: int, *, site: str = _SITE
 ) -> StudyStatus:
     """Sum a study up, in a time that does not depend on its size. ``site`` stands in for a public URL."""
     expire_holds(store, study_id)
@@ -88,9 +90,10 @@ def study_status(
     if costs.committed:
         figures["Spent"] = money(costs.spent, costs.currency)
     if not costs.reason:
-        stalled = needs_more_people(store, study_id, progress)
-        figures["Time left"] = "more people are needed" if stalled else _duration(progress.hours_left)
-    link, hint = _link_and_hint(name, progress.batches, site)
+        lacking = people_lacking(store, study_id, progress)
+        needs = f"needs up to {counted(lacking, 'more person', 'more people')}"
+        figures["Time left"] = needs if lacking else _duration(progress.hours_left)
+    link, hint = link_and_hint(name, progress.batches, site)
     return StudyStatus(name, progress, figures, costs, link, hint, state.name, state.settled)
 
 
@@ -99,7 +102,8 @@ def is_local(link: str) -> bool:
     return urlsplit(link).hostname in ("127.0.0.1", "localhost", "::1")
 
 
-def _link_and_hint(name: str, batches: Sequence[Batch], site: str) -> tuple[str, str]:
+def link_and_hint(name: str, batches: Sequence[Batch], site: str = _SITE) -> tuple[str, str]:
+    """Return the link to hand out, if there is one, and who can open it."""
     live = [batch for batch in batches if batch.state != "closed"]
     if not live:
         return "", ""

@@ -173,7 +173,7 @@ class Life(RuleBasedStateMachine):
         assert not (self.held_back and status.state == "open")
         if status.state != "open":
             assert re.search("<h1>(.*)</h1>", page)[1] == HEADINGS[self.site.status.state]
-        if "told apart" in status.notice:
+        if "stopped on the votes" in status.notice:
             assert status.state == "closed" or self.site.work("active")
             assert status.state != "open" and len(self.site.work("counted")) >= 5
         else:
@@ -228,7 +228,7 @@ def test_a_verdict_that_forgetting_undoes_is_taken_back_and_launch_carries_on(tm
         evalkit.forget(hit.visitor.worker, file=site.file)
     assert site.status.spend.reason == "Recruiting is closed, with 26 HITs left."
     site.researcher.launch()
-    assert site.run() and "told apart" in site.status.notice
+    assert site.run() and "stopped on the votes" in site.status.notice
 
 
 def test_a_link_to_this_computer_says_so_and_has_no_qr_code(tmp_path):
@@ -266,7 +266,7 @@ def test_the_card_has_the_reports_answer_though_another_studys_lines_are_broken(
     site.file.write_text(site.file.read_text() + "  other: [\n")
     page = once_made(site)
     assert "Béta" in answer and f'<p class="answer">{answer}</p>' in html.unescape(page)
-    assert "each method was told apart from a" in page and not list(tmp_path.glob(".*.yaml"))
+    assert "told apart from a" not in site.status.notice and not list(tmp_path.glob(".*.yaml"))
 
 
 @pytest.mark.slow

@@ -57,7 +57,7 @@ def test_a_decided_study_closes_after_the_hit_that_is_under_way(database):
         assert (progress.done, progress.hits) == (len(done) + 1, len(done) + 1)
         assert progress.batches[0].state == "closed"
         more = quote(store, "s", study.design, Terms(), workers=60, rule=all_pairs)
-        assert not more.places and "told its methods apart" in more.sentences[0]
+        assert not more.places and "evalkit analyze" in more.sentences[0]
 
 
 def test_hits_under_way_that_undo_the_verdict_start_the_study_again(tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.wording import counted
@@ -17,9 +18,13 @@ from evalkit_hits.store import batches
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.ledger import fingerprint
 from evalkit_hits.store.looks import Rule, dealt_hits, is_settled
+from evalkit_hits.store.reading import progress
 from evalkit_hits.store.states import expire_holds
 from evalkit_hits.store.studies import find_study
 from evalkit_hits.tasks import task_of
+
+if TYPE_CHECKING:
+    from evalkit_hits.tasks.base import Task
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,8 @@ def quote(
             said, new_rule = _after_a_stop(store, study, rule(), workers=workers, places=places)
             if new_rule is None:
                 return Quote((said,), terms)
+        if study and not places and progress(store, study.id).hits < workers * len(task.blocks):
+            return Quote((f"Nothing to add: every query of {name} has reached adaptive.stop_at.",), terms)
         if study and not places:
             return Quote(
                 tuple(_nothing_to_add(name, every, size_in_words(store, study), terms.recruit)), terms
@@ -88,8 +95,9 @@ def quote(
             raise EvalkitError("\n  ".join([f"{name} cannot launch until this is put right:", *faults]))
         priced = _price(every, terms, places)
         paused = f"{name} stays paused until you resume it." if is_paused(every) else ""
+        people = "" if study else people_in_words(task, workers, terms)
         priced = replace(
-            priced, sentences=(*filter(None, [paused, said]), *priced.sentences), new_rule=new_rule
+            priced, sentences=(*filter(None, [paused, said, people]), *priced.sentences), new_rule=new_rule
         )
 
     described = _describe(name, priced, task.minutes(priced.terms), terms.recruit.budget, committed(every))
@@ -99,6 +107,14 @@ def quote(
         return priced
     offer = priced.terms.model_dump_json(), priced.places, priced.cost_per_place.normalize()
     return replace(priced, confirmation=fingerprint(name, len(every), design.model_dump_json(), *offer))
+
+
+def people_in_words(task: "Task", workers: int, terms: Terms) -> str:
+    """Say how many people can finish a study, unless a platform brings them."""
+    if platform_for(terms.recruit):
+        return ""
+    people = counted(task.enough_people(workers, terms), "person", "people")
+    return f"{people} can finish it, if each does every HIT that they are offered and passes the checks."
 
 
 def _batches_so_far(store: Store, study: Launched | None) -> list[Batch]:
@@ -120,7 +136,7 @@ def _after_a_stop(
         enlarge = f"remove analysis.baseline or raise `workers` to {least:,} or more,"
         pairs = undecided(store, study, rule)
     if not pairs:
-        said = f"Nothing to add: {name} has told its methods apart. Run: evalkit analyze {name}"
+        said = f"Nothing to add: {name} has stopped on the votes so far. Run: evalkit analyze {name}"
         if study.design.procedure.ours and len(study.design.methods) > 2:
             said += f"\nTo have the other methods meet each other, add a study with `extends: {name}`."
         return said, None

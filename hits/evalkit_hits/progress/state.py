@@ -58,9 +58,7 @@ def study_state(store: Store, study_id: int) -> StudyState:
         if _state(freed, freed, hit_is_open=True) == "open":
             name = "open"
     if settled:
-        baseline = looks.stopping_rule(store, study_id)["baseline"]
-        decided = f"each method was told apart from {baseline}" if baseline else "the methods were told apart"
-        return StudyState(name, progress, settled, f"Recruiting stopped when {decided}.", "")
+        return StudyState(name, progress, settled, "Recruiting has stopped on the votes so far.", "")
     return StudyState(name, progress, settled, *_why(name, progress))
 
 

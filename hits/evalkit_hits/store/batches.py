@@ -1,5 +1,6 @@
 """Open places for a study's HITs, within its budget."""
 
+import math
 import secrets
 from dataclasses import replace
 from decimal import Decimal
@@ -13,9 +14,11 @@ from evalkit_hits.records import PASSED, Batch, Launched, is_paused
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.settings import RecruitSettings, Terms
 from evalkit_hits.store.database import Store
-from evalkit_hits.store.hits import add_hits_gradually, missing_hits
-from evalkit_hits.store.schema import batches, studies
+from evalkit_hits.store.hits import add_hits_gradually, count_hits, missing_hits
+from evalkit_hits.store.schema import batches, documents
 
+ENOUGH_PEOPLE = "enough_people"
+"""The document that has `Task.enough_people` as of the latest launch, so that `status` loads no task."""
 _OF_STUDY = sql.select(batches).where(batches.c.study_id == sql.bindparam("study")).order_by(batches.c.number)
 
 
@@ -41,7 +44,7 @@ def list_batches(store: Store, study_id: int) -> list[Batch]:
 
 
 def _shortfall(connection: Connection, study: Launched, workers: int) -> int:
-    total = connection.execute(sql.select(studies.c.hits).where(studies.c.id == study.id)).scalar_one()
+    total = count_hits(connection, study.id)
     return _lacking(
         connection, study, total + sum(map(len, missing_hits(connection, study, workers).values()))
     )
@@ -112,7 +115,17 @@ def open_batch(
                 personal_links=any(batch.personal_links for batch in earlier),
             )
         )
-        return read_batches(connection, study.id)[-1]
+        every = read_batches(connection, study.id)
+        _record_enough_people(connection, study, every)
+        return every[-1]
+
+
+def _record_enough_people(connection: Connection, study: Launched, every: list[Batch]) -> None:
+    workers = math.ceil(count_hits(connection, study.id) / len(study.task.blocks))
+    people = max(study.task.enough_people(workers, batch.terms) for batch in every if batch.state != "closed")
+    mine = {"study_id": study.id, "name": ENOUGH_PEOPLE}
+    connection.execute(documents.delete().filter_by(**mine))
+    connection.execute(documents.insert().values(**mine, content=people))
 
 
 def update_batch(store: Store, batch: Batch, **columns: str | float | Decimal) -> Batch:

@@ -24,6 +24,11 @@ _ROWS_AT_ONCE = 1000
 _ADD = sql.table("hits", *map(sql.column, ("study_id", "block", "number", "state", "pairs"))).insert()
 
 
+def count_hits(connection: Connection, study_id: int) -> int:
+    """Count a study's HITs, other than those that were dropped."""
+    return int(connection.execute(sql.select(studies.c.hits).filter_by(id=study_id)).scalar_one())
+
+
 def missing_hits(connection: Connection, study: Launched, workers: int) -> dict[str, range]:
     """Return the HIT numbers that bring the study to ``workers`` a block, shared among those still going."""
     counts = sql.select(hits.c.block, sql.func.count(), sql.func.count().filter(hits.c.state != "dropped"))

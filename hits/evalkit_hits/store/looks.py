@@ -47,11 +47,6 @@ def rule_at_launch(store: Store, study_id: int) -> Rule:
     return Rule(baseline=settings.baseline, groups=None)
 
 
-def stopping_rule(store: Store, study_id: int) -> Rule:
-    """Return the rule for stopping that is in force."""
-    return last_look(store, study_id).get("rule") or rule_at_launch(store, study_id)
-
-
 def dealt_hits(store: Store, study_id: int) -> Sequence[Any]:
     """List a study's HITs in order, each with its ``id``, ``state`` and ``pairs``."""
     with store.reading() as connection:

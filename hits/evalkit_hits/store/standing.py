@@ -11,11 +11,14 @@ from evalkit_hits.budget import has_place
 from evalkit_hits.records import Assignment, Batch, Launched, Visitor
 from evalkit_hits.recruiters import platform_for
 from evalkit_hits.store.database import Store
+from evalkit_hits.store.hits import count_hits
 from evalkit_hits.store.people import person
 from evalkit_hits.store.personal_links import admits
 from evalkit_hits.store.schema import assignments, hits, identities
 from evalkit_hits.store.states import read_assignment
 
+BARRING = ("excluded", "screened", "withdrawn")
+"""The states of an assignment after which its worker gets no other."""
 Obstacle = Literal["uninvited", "nothing new", "no place"]
 """Why a visitor gets no HIT. The study's state says why there is no place."""
 OpenHit = sql.Row[int, str, Any]
@@ -116,39 +119,20 @@ def standing(store: Store, door: Door) -> Standing:
         return read_standing(store, connection, door)
 
 
-def hits_left_for(connection: Connection, door: Door) -> int:
-    """Count the further HITs that a visitor could do at the very most."""
-    history = read_history(connection, door.batch, door.visitor)
-    if isinstance(_next_hit(connection, door, history), str):
-        return 0
-    task = door.study.task
-    most = _most_hits(door) if task.compares == "methods" else min(_most_hits(door), len(task.blocks))
-    return max(1, most - len(_tried(history)))
-
-
-def _tried(history: Sequence[sql.RowMapping]) -> list[sql.RowMapping]:
-    """On a plain link, a worker who has lost their place may start afresh."""
-    return [row for row in history if row["state"] != "lapsed" or row["submission"]]
-
-
-def _most_hits(door: Door) -> int:
-    fair = door.study.task.hits_per_worker(sum(batch.quoted_places for batch in door.batches))
-    return door.batch.terms.hits_per_worker or fair
-
-
 def _next_hit(connection: Connection, door: Door, history: Sequence[sql.RowMapping]) -> OpenHit | Obstacle:
     batch = door.batch
-    tried = _tried(history)
+    # On a plain link, a worker who has lost their place may start afresh.
+    tried = [row for row in history if row["state"] != "lapsed" or row["submission"]]
     done = [row["block"] for row in tried]
-    barred = any(row["state"] in ("excluded", "screened", "withdrawn") for row in history)
+    barred = any(row["state"] in BARRING for row in history)
     most = batch.terms.hits_per_worker
     if barred or (most and len(tried) >= most):
         return "nothing new"
     again = None
     if done and set(done) >= set(door.study.task.blocks):
         again = _unlike_their_own(connection, door, [row["hit_id"] for row in tried])
-        if again is None:
-            return "nothing new"
+        if isinstance(again, str):
+            return again
     # A platform that is paused or stopped still lets in those who had already accepted.
     letting_in = batch.state == "open" or platform_for(batch.recruit)
     if letting_in and has_place(door.batches, batch):
@@ -158,11 +142,14 @@ def _next_hit(connection: Connection, door: Door, history: Sequence[sql.RowMappi
     return "no place"
 
 
-def _unlike_their_own(connection: Connection, door: Door, own: Sequence[int]) -> OpenHit | None:
+def _unlike_their_own(connection: Connection, door: Door, own: Sequence[int]) -> OpenHit | Obstacle:
     """Find a further HIT for a worker who has done the HITs ``own``, in a block that they know."""
-    if len(own) >= _most_hits(door):
-        return None
+    task, size = door.study.task, count_hits(connection, door.study.id)
+    if len(own) >= (door.batch.terms.hits_per_worker or task.hits_per_worker(size)):
+        return "nothing new"
     seen = connection.scalars(sql.select(hits.c.pairs).where(hits.c.id.in_(own))).all()
     offered = connection.execute(_FIRST_FEW_OPEN, {"study": door.study.id}).all()
-    chosen = door.study.task.further_hit(seen, [hit.pairs for hit in offered])
-    return None if chosen is None else offered[chosen]
+    if not offered and task.compares == "methods":
+        return "no place"  # one may yet come free
+    chosen = task.further_hit(seen, [hit.pairs for hit in offered])
+    return "nothing new" if chosen is None else offered[chosen]

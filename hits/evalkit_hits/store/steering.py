@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from evalkit_hits.design import Trial
 from evalkit_hits.records import Launched
-from evalkit_hits.store.hits import add_hits
+from evalkit_hits.store.hits import add_hits, count_hits
 from evalkit_hits.store.schema import assignments, blocks, hits, studies, votes
 
 _STEERING = (
@@ -58,7 +58,7 @@ def is_stopped(connection: Connection, study: Launched, block: str) -> bool:
 def stop(connection: Connection, study: Launched, block: str) -> None:
     """Stop a query, and hand its open HITs to the queries that are still going."""
     connection.execute(blocks.update().filter_by(study_id=study.id, name=block).values(stopped=True))
-    total = connection.execute(sql.select(studies.c.hits).filter_by(id=study.id)).scalar_one()
+    total = count_hits(connection, study.id)
     spare = hits.update().filter_by(study_id=study.id, block=block, state="open").values(state="dropped")
     dropped = connection.execute(spare).rowcount
     connection.execute(studies.update().filter_by(id=study.id).values(hits=total - dropped))

@@ -125,6 +125,16 @@ class Task(ABC):
         """Count how many of a study's ``hits`` one worker may do, where `hits_per_worker` is not set."""
         return hits
 
+    def enough_people(self, workers: int, terms: Terms) -> int:
+        """Count people who can finish ``workers`` HITs a block, in whatever order they come.
+
+        A block lacks a HIT only while everyone has done it, or has used up their limit on the other blocks.
+        """
+        others, most = len(self.blocks) - 1, terms.hits_per_worker
+        if self.procedure.adaptive and self.procedure.adaptive.stop_at is not None:
+            most = 1  # one query may be left with the HITs of all the others
+        return workers + (workers * others // most if most and most <= others else 0)
+
     def further_hit(self, own: Sequence[Dealt], offered: Sequence[Dealt]) -> int | None:
         """Choose by position a HIT for one who has done ``own`` in its block, unless all are too alike."""
         return None

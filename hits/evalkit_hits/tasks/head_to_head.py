@@ -22,13 +22,13 @@ from evalkit_hits.matchups import Matchup, Matchups
 from evalkit_hits.pools import nearest
 from evalkit_hits.quality import Checks
 from evalkit_hits.ranked import RankedQuery
-from evalkit_hits.settings import Procedure, Unused
+from evalkit_hits.settings import Procedure, Terms, Unused
 from evalkit_hits.tasks.base import Dealt, Screen, Task
 
 FEWEST_WORKERS = 15
 """A study is shared among at least so many, since verdicts treat workers as a sample."""
 _MOST_REPEATED = 0.1
-"""The share of all a worker's pairs that may be ones that they have had before."""
+"""The share of all a worker's pairs that may be ones that they have had, once past `HeadToHead._sure_hits`."""
 
 
 class HeadToHead(Task):
@@ -176,6 +176,18 @@ class HeadToHead(Task):
     def hits_per_worker(self, hits: int) -> int:
         return max(1, hits // FEWEST_WORKERS)
 
+    @cached_property
+    def _sure_hits(self) -> int:
+        """The HITs that nobody is refused: all but one of those that the queries fill with no pair twice."""
+        pairs = self.most_pairs - self._size
+        if self.can_stop_early and self.procedure.stop_early:  # any one pair of methods may be the last
+            pairs = min(pairs, *filter(None, (self.matchups.capacity({p}) for p in self.matchups.pairs)))
+        return max(1, pairs // self._size)
+
+    def enough_people(self, workers: int, terms: Terms) -> int:
+        most = terms.hits_per_worker or self.hits_per_worker(workers)
+        return math.ceil(workers / min(most, self._sure_hits))
+
     def deal(
         self, block: str, rng: np.random.Generator, *, earlier: Sequence[Dealt] = ()
     ) -> Iterator[NDArray[np.intp]]:
@@ -197,7 +209,7 @@ class HeadToHead(Task):
         ]
 
     def further_hit(self, own: Sequence[Dealt], offered: Sequence[Dealt]) -> int | None:
-        """Choose the earliest of the HITs that repeat least, if repeats then stay rare."""
+        """Choose the earliest of the HITs that repeat least, if it is due to them or repeats stay rare."""
         asked = [Matchup(*row).unsided for hit in own for row in hit]
         seen = set(asked)
         repeats: dict[int, int] = {}
@@ -206,6 +218,8 @@ class HeadToHead(Task):
             if not repeats[at]:
                 return at
         allowed = _MOST_REPEATED * (len(asked) + self._size) - (len(asked) - len(seen))
+        if len(own) < self._sure_hits:
+            allowed = math.inf
         return min((at for at in repeats if repeats[at] <= allowed), key=repeats.__getitem__, default=None)
 
     def screen(self, trial: Trial) -> Screen:

@@ -123,8 +123,8 @@ def status(study: str | None, file: Path, workers: bool, link: bool) -> None:
             continue
         print_table(list(state.figures), [list(state.figures.values())])
         click.echo(f"{state.notice}\n" if state.notice else "")
-        if state.progress.votes and (state.settled or state.state in ("closed", "complete")):
-            click.echo(f"For the answer, run: evalkit analyze {name}\n")
+        if state.progress.votes and state.spend.reason:
+            click.echo(f"For the answer from these votes, run: evalkit analyze {name}\n")
         if state.link:
             click.echo(f"The workers' link. {state.link_hint}\n  {state.link}\n")
         elif state.link_hint:

@@ -67,9 +67,7 @@ class StudyStatus:
         return [(batch, _batch_cells(batch)) for batch in self.progress.batches]
 
 
-def study_status(
-    store: Store, name: str, study_id: int, *, site: str = _SITE
-) -> StudyStatus:
+def study_status(store: Store, name: str, study_id: int, *, site: str = _SITE) -> StudyStatus:
     """Sum a study up, in a time that does not depend on its size. ``site`` stands in for a public URL."""
     expire_holds(store, study_id)
     state = study_state(store, study_id)

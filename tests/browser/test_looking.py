@@ -1,8 +1,10 @@
 """Reading a long prompt and looking at small photos beside a reference, on laptops and phones."""
 
+from contextlib import suppress
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 import evalkit
 from tests.browser.kit import PHONE, agree, start, stored, wait_for_votes
@@ -58,6 +60,26 @@ def test_the_down_key_scrolls_a_prompt_that_is_being_read_and_otherwise_answers(
         page.keyboard.press("ArrowDown" if number == 3 else "ArrowLeft")
     wait_for_votes(page, site, "one", "reader", 3)
     assert [row[3] for row in stored(site, "one", "reader")[1]] == ["left", "left", "tie"]
+
+
+def test_one_who_reads_the_prompt_while_the_images_load_goes_on_reading(page, site):
+    held = []
+    page.route("**/i/**", lambda route: held.append(route))
+    start(page, site, "one", "early")
+    page.click("#words")
+    page.unroute_all(behavior="ignoreErrors")
+    for route in held:
+        with suppress(Error):  # unrouting may have let it go already
+            route.continue_()
+    shown(page)
+    page.keyboard.press("ArrowDown")
+    assert page.inner_text("#count") == "1 of 3"
+    page.wait_for_function("() => document.getElementById('words').scrollTop > 10")
+    for answer in "ArrowLeft", "ArrowDown":  # an answer ends the reading
+        shown(page)
+        page.keyboard.press(answer)
+    wait_for_votes(page, site, "one", "early", 2)
+    assert [row[3] for row in stored(site, "one", "early")[1]] == ["left", "tie"]
 
 
 @pytest.mark.parametrize("name", ["one", "several"])

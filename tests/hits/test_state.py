@@ -3,6 +3,8 @@
 import html
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -236,6 +238,28 @@ def test_a_link_to_this_computer_says_so_and_has_no_qr_code(tmp_path):
     assert "this computer only" in (page := client.get("/admin/").text) and "QR code" not in page
     hint = study_status(Site(tmp_path / "lan", workers=2).store, "s", 1, site="http://lab:8000").link_hint
     assert hint.startswith("Everyone")
+
+
+def test_launch_says_who_can_open_the_link_as_status_does(tmp_path, cli):
+    site = Site(tmp_path, workers=2)
+    said = cli("launch", "s", "--workers", 3, "-f", site.file)
+    assert "this computer only" in said and site.status.link_hint in said and site.status.link in said
+
+
+def test_status_leaves_the_answer_of_a_stopped_study_to_the_report(tmp_path, cli):
+    site = Site(tmp_path, workers=30)
+    assert "analyze" not in cli("status", "-f", site.file)
+    site.run()
+    said = cli("status", "-f", site.file)
+    assert "evalkit analyze s" in said and "apart" not in said
+
+
+def test_status_loads_no_task(tmp_path):
+    site = Site(tmp_path, workers=3)
+    site.finish(site.arrive())
+    program = "import sys, evalkit; print(evalkit.status(file=sys.argv[1]), 'numpy' in sys.modules)"
+    said = subprocess.check_output([sys.executable, "-c", program, site.file], text=True)
+    assert "needs up to 2 more people" in said and said.endswith("False\n")
 
 
 def test_a_misspelt_setting_is_shown(tmp_path):

@@ -18,8 +18,8 @@ from evalkit_hits.store import batches
 from evalkit_hits.store.database import Store
 from evalkit_hits.store.ledger import fingerprint
 from evalkit_hits.store.looks import Rule, dealt_hits, is_settled
-from evalkit_hits.store.reading import progress
 from evalkit_hits.store.states import expire_holds
+from evalkit_hits.store.steering import all_stopped
 from evalkit_hits.store.studies import find_study
 from evalkit_hits.tasks import task_of
 
@@ -83,7 +83,7 @@ def quote(
             said, new_rule = _after_a_stop(store, study, rule(), workers=workers, places=places)
             if new_rule is None:
                 return Quote((said,), terms)
-        if study and not places and progress(store, study.id).hits < workers * len(task.blocks):
+        if study and not places and all_stopped(store, study):
             return Quote((f"Nothing to add: every query of {name} has reached adaptive.stop_at.",), terms)
         if study and not places:
             return Quote(

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from evalkit_hits.design import Trial
 from evalkit_hits.records import Launched
+from evalkit_hits.store.database import Store
 from evalkit_hits.store.hits import add_hits, count_hits
 from evalkit_hits.store.schema import assignments, blocks, hits, studies, votes
 
@@ -53,6 +54,12 @@ def unanswered(connection: Connection, study: Launched, block: str) -> list[Tria
 def is_stopped(connection: Connection, study: Launched, block: str) -> bool:
     """Tell whether a query has been found precise enough."""
     return bool(connection.scalar(sql.select(blocks.c.stopped).filter_by(study_id=study.id, name=block)))
+
+
+def all_stopped(store: Store, study: Launched) -> bool:
+    """Tell whether every query has been found precise enough."""
+    with store.reading() as connection:
+        return not connection.execute(sql.select(blocks).filter_by(study_id=study.id, stopped=False)).first()
 
 
 def stop(connection: Connection, study: Launched, block: str) -> None:

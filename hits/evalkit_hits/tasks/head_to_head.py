@@ -28,7 +28,7 @@ from evalkit_hits.tasks.base import Dealt, Screen, Task
 FEWEST_WORKERS = 15
 """A study is shared among at least so many, since verdicts treat workers as a sample."""
 _MOST_REPEATED = 0.1
-"""The share of all a worker's pairs that may be ones that they have had, once past `HeadToHead._sure_hits`."""
+"""The share of all a worker's pairs that may be repeats, once they are past `HeadToHead._sure_hits`."""
 
 
 class HeadToHead(Task):

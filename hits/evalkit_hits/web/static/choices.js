@@ -12,11 +12,12 @@ let touching = false;
 // Resolves to "left", "right" or "tie".
 export async function nextChoice() {
   // The last choice's focus ring and hover outline would otherwise stay on that side.
-  $("question").focus();
+  if (!isReading()) $("question").focus(); // they may have begun while the images loaded
   $("stage").classList.remove("pointing");
   await settle(buttons);
   const choice = await new Promise((resolve) => { choose = resolve; });
   disable(buttons);
+  $("question").focus();
   return choice;
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalkit.api.dashboard_reports import Reports
+from evalkit.api.dashboard_reports import Reports, Rounds
 from evalkit.api.recruiting import launch_if, under_its_budget
 from evalkit.studies.freezing import Prepared, prepare
 from evalkit.studies.project import Project, load_project
@@ -71,16 +71,21 @@ class ProjectControls:
         change_state(self._store, under_its_budget(project, self._store, study), state, number=None)
 
     def start_report(self, study: str) -> None:
-        self._reports.start(self._project(), study, self._progress(study))
+        self._reports.start(self._project(), study, self._rounds(study))
 
     def report(self, study: str) -> Report:
-        return self._reports.latest(self._project(), study, self._progress(study))
+        return self._reports.latest(self._project(), study, self._rounds(study))
 
-    def _progress(self, study: str) -> reading.StudyProgress:
+    def _rounds(self, study: str) -> Rounds:
         launched = studies.find_study(self._store, study)
         if launched is None:
             raise EvalkitError(f"{study} is not launched, so it has no votes.")
-        return reading.progress(self._store, launched.id)
+        rounds = {}
+        while launched and launched.name not in rounds:
+            rounds[launched.name] = reading.progress(self._store, launched.id)
+            earlier = launched.design.earlier
+            launched = studies.find_study(self._store, earlier.name) if earlier else None
+        return rounds
 
 
 def _proposal(project: Project, prepared: Prepared, quote: Quote) -> Proposal:

@@ -116,7 +116,8 @@ def link_and_hint(name: str, batches: Sequence[Batch], site: str = _SITE) -> tup
     if is_local(link):
         hints.append(
             "It opens on this computer only. For others on your network, serve with --host 0.0.0.0 and use "
-            "this computer’s address. For anyone else, set recruit.public_url."
+            "this computer’s address. For anyone else, use a public address, which "
+            "recruit.public_url sets at launch."
         )
     return link, " ".join(hints) or "Everyone who can reach this address can use the same one."
 

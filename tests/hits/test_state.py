@@ -304,3 +304,33 @@ def test_a_report_gives_its_age_in_votes_and_an_old_error_goes(tmp_path):
     assert "It has all 20 votes" in once_made(site, "s/s/report")
     site.run()
     assert "It has 20 votes, and the study now has 60." in site.researcher.read("s/s/report")
+
+
+@pytest.mark.slow
+def test_the_cards_answer_follows_an_edit_of_the_groups(tmp_path):
+    (tmp_path / "q.csv").write_text("query,group\n" + "".join(f"q{n},g{n}\n" for n in range(40)))
+    site = Site(tmp_path, workers=30, queries="q.csv")
+    site.run()
+    before = evalkit.analyze("s", file=site.file).summary.answer.claim
+    assert before in html.unescape(once_made(site))
+    (tmp_path / "q.csv").write_text("query,group\n" + "".join(f"q{n},g{n % 2}\n" for n in range(40)))
+    after = evalkit.analyze("s", file=site.file).summary.answer.claim
+    assert after != before and after in html.unescape(once_made(site))
+
+
+@pytest.mark.slow
+def test_a_follow_ups_report_is_out_of_date_once_the_earlier_round_loses_a_worker(tmp_path):
+    site = Site(tmp_path, workers=3)
+    first = site.run()
+    content = yaml.safe_load(site.file.read_text())
+    content["studies"]["t"] = {"extends": "s", "rankings": "c.csv", "workers": 1}
+    site.file.write_text(yaml.safe_dump(content))
+    rows = "".join(f"q{n},c,q{n}-2,1\n" for n in range(40))
+    (tmp_path / "c.csv").write_text(f"query,method,item,rank\n{rows}")
+    evalkit.launch("t", file=site.file)
+    hit = find_assignment(site.store, int(join(site.client, "/s/t?worker=new")["reference"][1:]))
+    complete(site.store, studies.find_study(site.store, "t"), hit, choose=lambda _: "left")
+    site.researcher.client.post("/admin/s/t/report", data={"token": site.researcher.token})
+    assert "It has all" in once_made(site, "s/t/report")
+    evalkit.forget(first[0].visitor.worker, file=site.file)
+    assert "It is out of date" in site.researcher.read("s/t/report")

@@ -181,7 +181,8 @@ class HeadToHead(Task):
         """The HITs that nobody is refused: all but one of those that the queries fill with no pair twice."""
         pairs = self.most_pairs - self._size
         if self.can_stop_early and self.procedure.stop_early:  # any one pair of methods may be the last
-            pairs = min(pairs, *filter(None, (self.matchups.capacity({p}) for p in self.matchups.pairs)))
+            alone = (self.matchups.capacity({pair}) for pair in self.matchups.pairs)
+            pairs = min([pairs, *filter(None, alone)])
         return max(1, pairs // self._size)
 
     def enough_people(self, workers: int, terms: Terms) -> int:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from evalkit_hits.design import Design, Query, Trial
 from evalkit_hits.pairs import deal_lists
 from evalkit_hits.quality import KnownPair
+from evalkit_hits.settings import Terms
 from evalkit_hits.tasks.base import Dealt, Screen
 from evalkit_hits.tasks.head_to_head import HeadToHead
 
@@ -68,6 +69,9 @@ class FirstSearch(Search):
 
     def hits_per_worker(self, hits: int) -> int:
         return 1
+
+    def enough_people(self, workers: int, terms: Terms) -> int:
+        return workers
 
     def further_hit(self, own: Sequence[Dealt], offered: Sequence[Dealt]) -> int | None:
         return None

@@ -3,6 +3,8 @@
 import html
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -173,7 +175,7 @@ class Life(RuleBasedStateMachine):
         assert not (self.held_back and status.state == "open")
         if status.state != "open":
             assert re.search("<h1>(.*)</h1>", page)[1] == HEADINGS[self.site.status.state]
-        if "told apart" in status.notice:
+        if "stopped on the votes" in status.notice:
             assert status.state == "closed" or self.site.work("active")
             assert status.state != "open" and len(self.site.work("counted")) >= 5
         else:
@@ -228,7 +230,7 @@ def test_a_verdict_that_forgetting_undoes_is_taken_back_and_launch_carries_on(tm
         evalkit.forget(hit.visitor.worker, file=site.file)
     assert site.status.spend.reason == "Recruiting is closed, with 26 HITs left."
     site.researcher.launch()
-    assert site.run() and "told apart" in site.status.notice
+    assert site.run() and "stopped on the votes" in site.status.notice
 
 
 def test_a_link_to_this_computer_says_so_and_has_no_qr_code(tmp_path):
@@ -236,6 +238,28 @@ def test_a_link_to_this_computer_says_so_and_has_no_qr_code(tmp_path):
     assert "this computer only" in (page := client.get("/admin/").text) and "QR code" not in page
     hint = study_status(Site(tmp_path / "lan", workers=2).store, "s", 1, site="http://lab:8000").link_hint
     assert hint.startswith("Everyone")
+
+
+def test_launch_says_who_can_open_the_link_as_status_does(tmp_path, cli):
+    site = Site(tmp_path, workers=2)
+    said = cli("launch", "s", "--workers", 3, "-f", site.file)
+    assert "this computer only" in said and site.status.link_hint in said and site.status.link in said
+
+
+def test_status_leaves_the_answer_of_a_stopped_study_to_the_report(tmp_path, cli):
+    site = Site(tmp_path, workers=30)
+    assert "analyze" not in cli("status", "-f", site.file)
+    site.run()
+    said = cli("status", "-f", site.file)
+    assert "evalkit analyze s" in said and "apart" not in said
+
+
+def test_status_loads_no_task(tmp_path):
+    site = Site(tmp_path, workers=3)
+    site.finish(site.arrive())
+    program = "import sys, evalkit; print(evalkit.status(file=sys.argv[1]), 'numpy' in sys.modules)"
+    said = subprocess.check_output([sys.executable, "-c", program, site.file], text=True)
+    assert "needs up to 2 more people" in said and said.endswith("False\n")
 
 
 def test_a_misspelt_setting_is_shown(tmp_path):
@@ -266,7 +290,7 @@ def test_the_card_has_the_reports_answer_though_another_studys_lines_are_broken(
     site.file.write_text(site.file.read_text() + "  other: [\n")
     page = once_made(site)
     assert "Béta" in answer and f'<p class="answer">{answer}</p>' in html.unescape(page)
-    assert "each method was told apart from a" in page and not list(tmp_path.glob(".*.yaml"))
+    assert "told apart from a" not in site.status.notice and not list(tmp_path.glob(".*.yaml"))
 
 
 @pytest.mark.slow
@@ -280,3 +304,33 @@ def test_a_report_gives_its_age_in_votes_and_an_old_error_goes(tmp_path):
     assert "It has all 20 votes" in once_made(site, "s/s/report")
     site.run()
     assert "It has 20 votes, and the study now has 60." in site.researcher.read("s/s/report")
+
+
+@pytest.mark.slow
+def test_the_cards_answer_follows_an_edit_of_the_groups(tmp_path):
+    (tmp_path / "q.csv").write_text("query,group\n" + "".join(f"q{n},g{n}\n" for n in range(40)))
+    site = Site(tmp_path, workers=30, queries="q.csv")
+    site.run()
+    before = evalkit.analyze("s", file=site.file).summary.answer.claim
+    assert before in html.unescape(once_made(site))
+    (tmp_path / "q.csv").write_text("query,group\n" + "".join(f"q{n},g{n % 2}\n" for n in range(40)))
+    after = evalkit.analyze("s", file=site.file).summary.answer.claim
+    assert after != before and after in html.unescape(once_made(site))
+
+
+@pytest.mark.slow
+def test_a_follow_ups_report_is_out_of_date_once_the_earlier_round_loses_a_worker(tmp_path):
+    site = Site(tmp_path, workers=3)
+    first = site.run()
+    content = yaml.safe_load(site.file.read_text())
+    content["studies"]["t"] = {"extends": "s", "rankings": "c.csv", "workers": 1}
+    site.file.write_text(yaml.safe_dump(content))
+    rows = "".join(f"q{n},c,q{n}-2,1\n" for n in range(40))
+    (tmp_path / "c.csv").write_text(f"query,method,item,rank\n{rows}")
+    evalkit.launch("t", file=site.file)
+    hit = find_assignment(site.store, int(join(site.client, "/s/t?worker=new")["reference"][1:]))
+    complete(site.store, studies.find_study(site.store, "t"), hit, choose=lambda _: "left")
+    site.researcher.client.post("/admin/s/t/report", data={"token": site.researcher.token})
+    assert "It has all" in once_made(site, "s/t/report")
+    evalkit.forget(first[0].visitor.worker, file=site.file)
+    assert "It is out of date" in site.researcher.read("s/t/report")

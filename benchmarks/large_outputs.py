@@ -82,7 +82,7 @@ def write_outputs(folder: Path, size: tuple[int, int], queries: int) -> Path:
     def write(name: str) -> None:
         query = int(Path(name).stem)
         repeated = np.tile(photos[query % 2], (5, 5, 1))[30 * query :, 40 * query :][:height, :width]
-        grain = np.random.default_rng(list(name.encode())).integers(-1, 2, (height, width, 1), np.int16)
+        grain = np.random.default_rng(list(name.encode())).integers(0, 2, (height, width, 1), np.int16)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray((repeated + grain).clip(0, 255).astype(np.uint8)).save(
             folder / name, compress_level=0
@@ -105,7 +105,6 @@ def judge(browser, server: Server, setting: Setting, workers: list[str], seconds
             window = dict(zip(("width", "height"), setting.window, strict=True))
             page = stack.enter_context(browser.new_page(viewport=window, device_scale_factor=setting.density))
             page.add_init_script("performance.setResourceTimingBufferSize(1e5)")
-            page.set_default_timeout(900_000)
             page.goto(f"{url}/s/s?worker={worker}")
             agreed = time.perf_counter()
             page.click("#agree")
@@ -114,7 +113,8 @@ def judge(browser, server: Server, setting: Setting, workers: list[str], seconds
             started.append((page, time.perf_counter() - agreed))
             page.evaluate(f"(given) => void ({_WORK})(given)", [1000 * seconds, outputs])
         return [
-            page.wait_for_function("() => window.seen", polling=500).json_value() | {"first": first}
+            page.wait_for_function("() => window.seen", polling=500, timeout=600_000).json_value()
+            | {"first": first}
             for page, first in started
         ]
 

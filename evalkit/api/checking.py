@@ -11,6 +11,7 @@ from evalkit.studies.unused_settings import unused_settings
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.settings import check_names
+from evalkit_hits.batches.quoting import people_in_words
 from evalkit_hits.records import Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store.database import Store
@@ -85,6 +86,7 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
     if problems:
         return Checked(name, tuple(problems), tuple(notes))
     hits, recruit = workers * len(task.blocks), settings.recruit
+    notes += filter(None, [people_in_words(task, workers, settings.terms)])
     if design.earlier and recruit.reward:
         rewards = f"{hits * recruit.reward:,.2f} {recruit.currency}"
         notes.insert(0, f"Its rewards come to {rewards}. `evalkit launch {name} --dry-run` adds the fees.")

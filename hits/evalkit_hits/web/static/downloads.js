@@ -40,13 +40,11 @@ export class Downloads {
     return [...this.files.values()].filter((file) => file.state === "loading" || file.state === "loaded");
   }
 
-  // Resolves to these files' contents by name, unless another call takes its place first.
+  // Fetch these files first, in place of those that were needed until now. Returns a promise of each one's content.
   need(files) {
     this.needed = files.map((file) => this.known(file));
-    return new Promise((resolve) => {
-      this.deliver = () => resolve(new Map(this.needed.map((file) => [file.name, file.content])));
-      this.advance();
-    });
+    this.advance();
+    return new Map(this.needed.map((file) => [file.name, file.content]));
   }
 
   // Say which files each screen will need, from the one that is due. All others are let go.
@@ -55,7 +53,7 @@ export class Downloads {
     const kept = new Set([...this.needed, ...this.expected.flat()]);
     for (const file of this.files.values()) {
       if (kept.has(file) || file.state === "loading") continue;
-      if (file.state === "loaded") file.close?.(file.content);
+      file.content.then(file.close);
       this.files.delete(file.name);
     }
     this.advance();
@@ -63,7 +61,11 @@ export class Downloads {
 
   // `state` is "queued", "loading", "resting" after a failure, or "loaded".
   known(file) {
-    if (!this.files.has(file.name)) this.files.set(file.name, { ...file, state: "queued", failures: 0, bytes: 0, share: 0 });
+    if (!this.files.has(file.name)) {
+      const entry = { ...file, state: "queued", failures: 0, bytes: 0, share: 0 };
+      entry.content = new Promise((resolve) => { entry.deliver = resolve; });
+      this.files.set(file.name, entry);
+    }
     return this.files.get(file.name);
   }
 
@@ -89,7 +91,6 @@ export class Downloads {
     }
     reportTrouble("images", missing.some((file) => file.hung || file.failures > 2) ? TROUBLE : "");
     this.report();
-    if (!missing.length) this.deliver?.();
   }
 
   report() {
@@ -109,7 +110,8 @@ export class Downloads {
     try {
       const pastCaches = file.failures ? `?try=${file.failures}` : "";
       const blob = await send(request, this.base + file.name + pastCaches);
-      Object.assign(file, { content: await file.open(blob), state: "loaded", bytes: blob.size, share: 1 });
+      file.deliver(await file.open(blob));
+      Object.assign(file, { state: "loaded", bytes: blob.size, share: 1 });
     } catch {
       Object.assign(file, { state: "resting", share: 0 });
       backoff(file.failures++).then(() => {

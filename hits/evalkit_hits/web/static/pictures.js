@@ -5,7 +5,7 @@ import { $, pause } from "./page.js";
 import { stillOf } from "./stills.js";
 
 export const PLACES = ["target", "left", "right"];
-const STEADY_MS = 60; // a view that lasts less is part of a gesture
+const STEADY_MS = 40; // a view that lasts less is part of a gesture
 
 // List a screen's stills by place. Its panes may not be laid out yet, so their room is judged from the window.
 function stillsOf(screen) {
@@ -34,7 +34,7 @@ export class Pictures {
     this.wanted = null;
     $("stage").classList.remove("sharpening");
     const stills = stillsOf(screen);
-    const contents = await this.downloads.need(filesOf(stills));
+    const contents = this.downloads.need(filesOf(stills));
     const elements = await Promise.all(stills.map((some) => Promise.all(some.map((still) => still.element(contents)))));
     this.shown = stills.flat();
     return elements;
@@ -53,7 +53,7 @@ export class Pictures {
     if (detailed.length) await pause(STEADY_MS);
     if (this.wanted !== wanted) return;
     for (const part of detailed) part.strips = part.still.stripsOf(part.patch, this.downloads.begun);
-    const contents = await this.downloads.need(detailed.flatMap(({ strips }) => strips));
+    const contents = this.downloads.need(detailed.flatMap(({ strips }) => strips));
     const painted = await Promise.all(parts.map(({ still, patch, strips }) => patch && still.paint(patch, strips, contents)));
     if (this.wanted !== wanted) return;
     parts.forEach(({ still }, at) => still.lay?.(painted[at]));

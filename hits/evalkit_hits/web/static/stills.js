@@ -29,8 +29,8 @@ class Whole {
   }
 
   // The element is a copy, since one image may stand in two places.
-  element(contents) {
-    const image = contents.get(this.name);
+  async element(contents) {
+    const image = await contents.get(this.name);
     const own = { width: image.naturalWidth, height: image.naturalHeight };
     return sized(Object.assign(image.cloneNode(), this.size), this.name, this.size ?? own);
   }
@@ -67,6 +67,7 @@ class Tiled {
 
   async element(contents) {
     this.box = document.createElement("div");
+    Object.assign(this.box.style, { width: `${this.layout.width}px`, height: `${this.layout.height}px` });
     this.box.append(await this.paint(this.base, this.files, contents));
     return sized(this.box, this.name, this.layout);
   }
@@ -109,12 +110,16 @@ class Tiled {
     canvas.width = columns.length * tile;
     canvas.height = rows.length * tile;
     canvas.style.transform = `scale(${level}) translate(${columns[0] * tile}px, ${rows[0] * tile}px)`;
-    await Promise.all(strips.flatMap(({ name, row, first }) => contents.get(name).map(async (blob, at) => {
-      if (!columns.includes(first + at)) return;
+    const draw = async (blob, row, column) => {
+      if (!columns.includes(column)) return;
       const pixels = await createImageBitmap(blob);
-      canvas.getContext("2d").drawImage(pixels, (first + at - columns[0]) * tile, (row - rows[0]) * tile);
+      canvas.getContext("2d").drawImage(pixels, (column - columns[0]) * tile, (row - rows[0]) * tile);
       pixels.close();
-    })));
+    };
+    await Promise.all(strips.map(async ({ name, row, first }) => {
+      const tiles = await contents.get(name);
+      await Promise.all(tiles.map((blob, at) => draw(blob, row, first + at)));
+    }));
     return canvas;
   }
 

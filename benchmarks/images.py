@@ -13,6 +13,7 @@ from sklearn.datasets import load_sample_image
 
 from benchmarks.measure import Comparison, lower, median_seconds, time_command
 from evalkit.files.images import find_images
+from evalkit.studies.copier import Copier
 from evalkit.studies.resizing import resize
 from evalkit_analysis.base.progress import silent
 
@@ -45,7 +46,7 @@ def plain_pillow(path: Path) -> None:
 def beside_pillow(folder: Path) -> Comparison:
     index = find_images(folder / "images")
     items = list(index)[:POOL]
-    ours = median_seconds(lambda: resize(index, items, size=SIDE, progress=silent), runs=1)
+    ours = median_seconds(lambda: resize(Copier(index, size=SIDE), items, progress=silent), runs=1)
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         paths = [folder / "images" / item for item in items]
         peer = median_seconds(lambda: list(threads.map(plain_pillow, paths)), runs=1)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from evalkit.files.images import ImageIndex
 from evalkit.files.patterns import root_of
 from evalkit.files.queries import read_queries, unread_notes
+from evalkit.studies.copier import Copier
 from evalkit.studies.earlier import Earlier
 from evalkit.studies.follow_up import FollowUp, unranked
 from evalkit.studies.known_answers import practice_pairs, with_gold
@@ -201,17 +202,17 @@ def _resize(
             draft.problems.append(f"{place}: the image {problem}")
         elif not matches:
             draft.problems.append(f"{place}: the image {item!r} is missing. Add it, or correct its id.")
-    size = None if study.outputs else study.image_size
+    copier = images.copier if isinstance(images, Outputs) else Copier(images, size=study.image_size)
     together = shown_together(draft.design) if draft.design and study.outputs else []
     found = [item for item in items if item in images]
-    resized = resize(images, found, size=size, together=together, progress=progress)
+    resized = resize(copier, found, together=together, progress=progress)
     draft.pictures, draft.image_hashes = resized.copies, resized.hashes
     draft.problems += resized.problems
     draft.notes += resized.notes
     layouts = {item: layout for item, copy in resized.copies.items() if (layout := layout_of(copy))}
     draft.image_facts = ImageFacts(
-        size=size or MAX_WHOLE_SIDE,
-        jpeg_quality=JPEG_QUALITY if size else None,
+        size=copier.size or MAX_WHOLE_SIDE,
+        jpeg_quality=JPEG_QUALITY if copier.size else None,
         chroma="4:4:4",
         brightened=len(resized.remarked.get("brightened", ())),
         on_grey=len(resized.remarked.get("on_grey", ())),

@@ -1,16 +1,15 @@
 """Make the copies of a study's images that workers see, on every core and in flat memory."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from evalkit.files.images import ImageIndex, in_parallel, open_image, open_whole, read_bytes
+from evalkit.files.images import in_parallel
+from evalkit.studies.copier import Copier
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.base.spool import Spool
 from evalkit_analysis.stills.decoding import Remark, Step
-from evalkit_analysis.stills.encoding import to_jpeg, to_lossless
 from evalkit_hits.design import Design
 
 _NOTES: dict[Remark, str] = {
@@ -28,7 +27,7 @@ _NOTES: dict[Remark, str] = {
 class Resized:
     """Each item's copy and the SHA-256 of its original, the items that had each step, and the problems."""
 
-    copies: Spool = field(default_factory=Spool)
+    copies: Spool
     hashes: dict[str, str] = field(default_factory=dict)
     remarked: dict[Step, list[str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
@@ -48,46 +47,28 @@ def shown_together(design: Design) -> list[set[str]]:
 
 
 def resize(
-    images: ImageIndex,
-    items: Sequence[str],
-    *,
-    size: int | None,
-    together: Sequence[set[str]] = (),
-    progress: Progress,
+    copier: Copier, items: Sequence[str], *, together: Sequence[set[str]] = (), progress: Progress
 ) -> Resized:
     """Copy the images of ``items``, collecting problems instead of stopping at the first.
 
-    A copy is a JPEG of at most ``size`` pixels a side or, with no size, the whole image without loss.
     The transparent images of each set in ``together`` get one backdrop.
     """
-    decode = partial(open_image, size=size) if size else partial(open_whole)
-    encode = to_jpeg if size else to_lossless
-
-    def resize_one(item: str) -> tuple[str, bytes, list[Step]] | EvalkitError:
-        try:
-            location = images[item]
-            data = read_bytes(location)
-            decoded = decode(location, data=data)
-        except EvalkitError as error:
-            return EvalkitError(str(error))  # the original's traceback would keep the file's bytes alive
-        return hashlib.sha256(data).hexdigest(), encode(decoded.picture), list(decoded.treatment)
-
-    resized = Resized()
-    for done, (item, result) in enumerate(zip(items, in_parallel(resize_one, items), strict=True), 1):
-        if isinstance(result, EvalkitError):
-            resized.problems.append(str(result))
+    resized = Resized(copier.copies)
+    for done, (item, copied) in enumerate(zip(items, in_parallel(copier.copy, items), strict=True), 1):
+        if isinstance(copied, EvalkitError):
+            resized.problems.append(str(copied))
         else:
-            resized.hashes[item], copy, remarks = result
-            resized.copies.add(item, copy)
-            for remark in remarks:
-                resized.remarked.setdefault(remark, []).append(item)
-        progress("Resizing images" if size else "Encoding images", done, len(items))
+            resized.hashes[item] = copied.file_hash
+            for step in copied.treatment:
+                resized.remarked.setdefault(step, []).append(item)
+        progress("Resizing images" if copier.size else "Encoding images", done, len(items))
 
     to_grey = _joining_grey(resized, together)
-    copies = in_parallel(lambda item: encode(decode(images[item], on_grey=True).picture), to_grey)
-    for item, copy in zip(to_grey, copies, strict=True):
-        resized.copies.add(item, copy)
+    for item, copied in zip(to_grey, in_parallel(partial(copier.copy, on_grey=True), to_grey), strict=True):
+        if isinstance(copied, EvalkitError):
+            raise copied
         resized.remarked["on_grey"].append(item)
+    resized.copies.keep_only(resized.hashes)
     return resized
 
 

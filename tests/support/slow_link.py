@@ -11,7 +11,7 @@ _CHUNK = 8192
 @contextmanager
 def slow_link(port: int, *, megabits: float, round_trip: float = 0.04) -> Iterator[str]:
     """Relay a server's port, and yield the address to use in its place."""
-    loop, free_at, relays = asyncio.new_event_loop(), 0.0, set()
+    loop, free_at = asyncio.new_event_loop(), 0.0
 
     def downlink(size: int) -> float:
         nonlocal free_at
@@ -28,7 +28,6 @@ def slow_link(port: int, *, megabits: float, round_trip: float = 0.04) -> Iterat
             writer.close()
 
     async def connect(from_browser, to_browser) -> None:
-        relays.add(asyncio.current_task())
         with suppress(OSError, asyncio.CancelledError):
             from_server, to_server = await asyncio.open_connection("127.0.0.1", port)
             up = relay(from_browser, to_server, lambda _: round_trip)
@@ -36,9 +35,10 @@ def slow_link(port: int, *, megabits: float, round_trip: float = 0.04) -> Iterat
 
     async def shut() -> None:
         server.close()
+        relays = asyncio.all_tasks() - {asyncio.current_task()}
         for task in relays:
             task.cancel()
-        await asyncio.gather(*relays)
+        await asyncio.gather(*relays, return_exceptions=True)
 
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()

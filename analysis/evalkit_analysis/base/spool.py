@@ -21,6 +21,10 @@ class Spool(Mapping[str, bytes]):
         with self._lock:
             self._spans[name] = (self._file.seek(0, 2), self._file.write(content))
 
+    def keep_only(self, names: Iterable[str]) -> None:
+        """Forget all else, and take this order."""
+        self._spans = {name: self._spans[name] for name in names}
+
     def __getitem__(self, name: str) -> bytes:
         start, length = self._spans[name]
         with self._lock:

@@ -14,7 +14,7 @@ JPEG_QUALITY = 88
 MAX_WHOLE_SIDE = 16_383  # WebP's limit
 MOST_UNTILED = 1_500_000  # pixels: about what half a screen shows
 
-_TILE = 96  # a smaller tile sends less beyond the edges of a pane, and a larger one is quicker to make
+_TILE = 64  # a smaller tile sends less beyond the edges of a pane, and a larger one is quicker to make
 _LEVELS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _SMALLEST_SIDE = 400  # of a level, on its longer side
 _COVER_SIDE = 640

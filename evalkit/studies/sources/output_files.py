@@ -9,6 +9,7 @@ from typing import NamedTuple
 from evalkit.files.ids import plain, without_suffix
 from evalkit.files.images import ImageIndex, Location, find_images
 from evalkit.files.patterns import METHOD, Pattern, readings, root_of
+from evalkit.studies.copier import Copier
 from evalkit.studies.project import paths_of
 from evalkit.studies.settings import Several, Study, named
 from evalkit_analysis.base.errors import EvalkitError, some
@@ -168,7 +169,8 @@ class Methods:
 class Outputs(ImageIndex):
     """Every output and reference by id, and any `images` that the study has for practice and gold pairs.
 
-    ``roles`` has the pattern of each method and of `REFERENCE`, and ``ids`` each one's files by query.
+    ``roles`` has the pattern of each method and of `REFERENCE`, and ``ids`` each one's files by query. The
+    ``copier`` serves both to compare outputs and to store them, so that each is decoded once.
     """
 
     def __init__(self, study: Study, context: Context) -> None:
@@ -187,6 +189,7 @@ class Outputs(ImageIndex):
             locations[item] = location
             self.ids[role].setdefault(plain(query), []).append(item)
         super().__init__(locations, [*own.notes, *self._left_out(set(map(str, locations.values())))])
+        self.copier = Copier(self, size=None)
 
     def _files(self) -> Iterator[tuple[str, _Match, Location]]:
         """Of the patterns that match a file, the closest gets it: ``{query}_ours`` before ``{query}``."""

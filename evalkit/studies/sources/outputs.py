@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from evalkit.files.ids import IdIndex
-from evalkit.files.images import Location, in_parallel, open_whole
+from evalkit.files.images import in_parallel
 from evalkit.files.patterns import METHOD
+from evalkit.studies.copier import Copied
 from evalkit.studies.project import paths_of
 from evalkit.studies.sources.output_files import REFERENCE, Outputs
 from evalkit.studies.sources.treatment import Differences
 from evalkit_analysis.base.errors import EvalkitError, some
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.stills.decoding import Treatment
-from evalkit_analysis.stills.encoding import digest
 from evalkit_hits.ranked import RankedQuery
 
 _Files = dict[str, str]
@@ -49,7 +49,7 @@ def rank_queries(
         notes.append(f"These references match no query, and are left out: {some(spare)}.")
 
     outputs = (own[query.stem] for query in asked for own in files.values())
-    seen = in_parallel(lambda item: _look_at(images[item]), outputs)
+    seen = map(_look_at, in_parallel(images.copier.copy, outputs))
     differences = Differences()
     for done, query in enumerate(asked, 1):
         pixels, treatments = {}, {}
@@ -129,9 +129,7 @@ def mismatch(images: Outputs, queries: pd.DataFrame | None) -> str:
     return "\n    ".join(["outputs: the files' names do not match.", *faults, fix]) if faults else ""
 
 
-def _look_at(location: Location) -> tuple[_Pixels, Treatment]:
-    try:
-        decoded = open_whole(location)
-    except EvalkitError as error:  # it equals no other, and is reported with all images that cannot be shown
-        return _Pixels(None, str(error)), {}
-    return _Pixels(decoded.picture.size, digest(decoded.picture)), decoded.treatment
+def _look_at(copied: Copied | EvalkitError) -> tuple[_Pixels, Treatment]:
+    if isinstance(copied, EvalkitError):  # it equals no other, and is reported with all that cannot be shown
+        return _Pixels(None, str(copied)), {}
+    return _Pixels(copied.size, copied.pixels_hash), copied.treatment

@@ -270,7 +270,7 @@ def test_a_launch_that_is_cut_short_shows_no_study_and_the_next_is_whole(store, 
     monkeypatch.setattr(hits, "_ROWS_AT_ONCE", 4)
     design = open_study(store, workers=1, name="other", queries=3)[0].design
     with pytest.raises(sqlalchemy.exc.IntegrityError):
-        studies.freeze(store, "s", design, pictures={"0": b"jpeg", "1": None}, documents={})
+        studies.freeze(store, "s", design, pictures={"0": b"jpeg", None: b"jpeg"}, documents={})
     assert list(studies.study_ids(store)) == ["other"]
 
     study, insert, calls = studies.freeze(store, "s", design, pictures={}, documents={}), hits._insert, []

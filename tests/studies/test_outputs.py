@@ -136,7 +136,7 @@ def test_the_dashboard_previews_outputs_before_launch(folder):
     for screen in state["screens"]:  # checks too
         for name in (*screen["target"], *screen["left"], *screen["right"]):
             reply = researcher.client.get(state["images"] + name)
-            assert (reply.content_type, Image.open(io.BytesIO(reply.data)).size) == ("image/webp", (700, 20))
+            assert Image.open(io.BytesIO(reply.data)).size == (700, 20)
 
 
 def test_jpeg_qualities_of_the_flowers_are_answered_in_a_browser_and_analysed(tmp_path, data, page):

@@ -11,7 +11,6 @@ from evalkit.studies.unused_settings import unused_settings
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.settings import check_names
-from evalkit_hits.batches.quoting import people_in_words
 from evalkit_hits.records import Launched
 from evalkit_hits.recruiters import recruiter_for
 from evalkit_hits.store.database import Store
@@ -36,6 +35,8 @@ class Checked:
     minutes_per_hit: int = 0
     groups: int = 0
     megabytes_per_hit: float | None = None
+    people: int = 0
+    """How many can finish the study, if each does every HIT that they are offered and passes the checks."""
 
     @property
     def minutes(self) -> int:
@@ -86,7 +87,6 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
     if problems:
         return Checked(name, tuple(problems), tuple(notes))
     hits, recruit = workers * len(task.blocks), settings.recruit
-    notes += filter(None, [people_in_words(task, workers, settings.terms)])
     if design.earlier and recruit.reward:
         rewards = f"{hits * recruit.reward:,.2f} {recruit.currency}"
         notes.insert(0, f"Its rewards come to {rewards}. `evalkit launch {name} --dry-run` adds the fees.")
@@ -108,6 +108,7 @@ def _check(project: Project, store: Store, name: str, progress: Progress) -> Che
         minutes_per_hit=minutes,
         groups=groups.count,
         megabytes_per_hit=design.megabytes,
+        people=task.enough_people(workers, settings.terms),
     )
 
 

@@ -80,9 +80,17 @@ def check(study: str | None, file: Path) -> None:
     with progress_bars() as progress:
         results = evalkit.check(study, file=file, progress=progress)
     if sizes := [_size(result) for result in results if not result.problems]:
-        print_table(
-            ("Study", "Queries", "HITs", "Votes", "Minutes a HIT", "Minutes in all", "MB a HIT"), sizes
+        header = (
+            "Study",
+            "Queries",
+            "HITs",
+            "People",
+            "Votes",
+            "Minutes a HIT",
+            "Minutes in all",
+            "MB a HIT",
         )
+        print_table(header, sizes)
     for result in results:
         for note in result.notes:
             click.echo(f"{result.study}: {note}")
@@ -91,10 +99,10 @@ def check(study: str | None, file: Path) -> None:
     click.echo("No problems found.")
 
 
-def _size(checked: "Checked") -> tuple[str, ...]:
-    counts = (checked.queries, checked.hits, checked.votes, checked.minutes_per_hit, checked.minutes)
-    weight = "" if checked.megabytes_per_hit is None else f"{checked.megabytes_per_hit:,.1f}"
-    return (checked.study, *(f"{count:,}" for count in counts), weight)
+def _size(each: "Checked") -> tuple[str, ...]:
+    counts = (each.queries, each.hits, each.people, each.votes, each.minutes_per_hit, each.minutes)
+    weight = "" if each.megabytes_per_hit is None else f"{each.megabytes_per_hit:,.1f}"
+    return (each.study, *(f"{count:,}" for count in counts), weight)
 
 
 @click.command()

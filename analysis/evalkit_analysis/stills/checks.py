@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 _SQUARES = 5  # along the longer side
-_JPEG_BLOCK = 16  # squares cut along these blocks compress as the whole image does
+_JPEG_BLOCK = 8  # squares cut along these blocks compress as the whole image does
 _MOST_CROPPED = 0.02  # of each edge
 _JPEG_QUALITY = 60  # a check is judged at a glance
 

@@ -95,7 +95,7 @@ def quote(
             raise EvalkitError("\n  ".join([f"{name} cannot launch until this is put right:", *faults]))
         priced = _price(every, terms, places)
         paused = f"{name} stays paused until you resume it." if is_paused(every) else ""
-        people = "" if study else people_in_words(task, workers, terms)
+        people = "" if study else _people_in_words(task, workers, terms)
         priced = replace(
             priced, sentences=(*filter(None, [paused, said, people]), *priced.sentences), new_rule=new_rule
         )
@@ -109,7 +109,7 @@ def quote(
     return replace(priced, confirmation=fingerprint(name, len(every), design.model_dump_json(), *offer))
 
 
-def people_in_words(task: "Task", workers: int, terms: Terms) -> str:
+def _people_in_words(task: "Task", workers: int, terms: Terms) -> str:
     """Say how many people can finish a study, unless a platform brings them."""
     if platform_for(terms.recruit):
         return ""

@@ -139,8 +139,18 @@ def test_both_images_are_jpegs_of_the_same_size(form, size):
         assert (picture.format, picture.size) == ("JPEG", size)
 
 
-def test_scrambling_shows_on_a_blank_image():
+@pytest.mark.parametrize("size", [(8, 8), (16, 16), (80, 80), (600, 4)])
+@pytest.mark.parametrize("colour", ["white", "grey", "black"])
+def test_scrambling_shows_on_a_blank_image(colour, size):
     blank = io.BytesIO()
-    Image.new("RGB", (80, 80), "white").save(blank, "PNG")
+    Image.new("RGB", size, colour).save(blank, "PNG")
     intact, scrambled = map(pixels, check_images(blank.getvalue(), seed=1))
-    assert (intact.std(), scrambled.std()) == pytest.approx((0, 127), abs=1)
+    assert (intact.std(), scrambled.std()) == pytest.approx((0, 64), abs=3)
+
+
+def test_a_tiny_image_keeps_its_colours_on_the_intact_side():
+    own, file = np.zeros((16, 16, 3), np.uint8), io.BytesIO()
+    own[..., 0], own[6:10, 6:10] = 200, (0, 100, 0)
+    Image.fromarray(own).save(file, "PNG")
+    intact, _ = map(pixels, check_images(file.getvalue(), seed=1))
+    assert np.abs(intact - own)[7:9, 7:9].max() < 30

@@ -1,15 +1,19 @@
 """The two images of a check: one intact and one scrambled, alike in all that can be read without looking."""
 
 import io
+import math
 from itertools import product
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
+
+from evalkit_analysis.stills.encoding import to_jpeg
 
 _SQUARES = 5  # along the longer side
-_JPEG_BLOCK = 16  # squares cut along these blocks compress as the whole image does
+_JPEG_BLOCK = 16  # squares cut along these blocks have clean edges, which cost no bytes
 _MOST_CROPPED = 0.02  # of each edge
 _JPEG_QUALITY = 60  # a check is judged at a glance
+_ENLARGED = 160  # pixels a side, under which an image is shown so large that it needs the usual quality
 
 
 def check_images(content: bytes, seed: int) -> tuple[bytes, bytes]:
@@ -39,20 +43,25 @@ def _cropped(picture: Image.Image, rng: np.random.Generator) -> Image.Image:
 
 
 def _scrambled(picture: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Shuffle an image's squares. Every other one is inverted, so that it shows on a plain image too."""
-    side = _JPEG_BLOCK * max(1, max(picture.size) // (_SQUARES * _JPEG_BLOCK))
+    """Shuffle an image's squares, and make them dark and light in turn, so that it shows on any image."""
+    share = max(picture.size) / _SQUARES
+    side = _JPEG_BLOCK * int(share // _JPEG_BLOCK) or math.ceil(share)
+    dark = picture.point(lambda level: level // 2)
+    shades = dark, dark.point(lambda level: level + 128)
     width, height = min(side, picture.width), min(side, picture.height)
     places = list(product(range(0, picture.width, width), range(0, picture.height, height)))
     whole = [(x, y) for x, y in places if x + width <= picture.width and y + height <= picture.height]
     sources = np.resize(rng.permutation(whole), (len(places), 2)).tolist()
     scrambled = picture.copy()
     for (x, y), (from_x, from_y) in zip(places, sources, strict=True):
-        square = picture.crop((from_x, from_y, from_x + width, from_y + height))
-        scrambled.paste(ImageOps.invert(square) if (x // width + y // height) % 2 else square, (x, y))
+        shade = shades[(x // width + y // height) % 2]
+        scrambled.paste(shade.crop((from_x, from_y, from_x + width, from_y + height)), (x, y))
     return scrambled
 
 
 def _encoded(picture: Image.Image) -> bytes:
+    if max(picture.size) < _ENLARGED:
+        return to_jpeg(picture)
     file = io.BytesIO()
     picture.save(file, "JPEG", quality=_JPEG_QUALITY)
     return file.getvalue()

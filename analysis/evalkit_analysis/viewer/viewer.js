@@ -8,6 +8,7 @@ import { watchGestures } from "./gestures.js";
 
 const CLOSEST = 16;
 const KEY_PAN = 60;
+const NUDGE = 0.0001; // under a transform that only scales, Chromium may lay a canvas between screen pixels
 const PHONE = matchMedia("(max-width: 500px), (max-height: 500px)");
 
 export const $ = (id) => document.getElementById(id);
@@ -150,7 +151,7 @@ export class Viewer {
     const enlarged = scale * Math.min(frame.width / own.width, frame.height / own.height);
     const left = Math.round((room.width - own.width * enlarged) / 2 + (frame.width / 2 - centre.x) * scale);
     const top = Math.round((room.height - own.height * enlarged) / 2 + (frame.height / 2 - centre.y) * scale);
-    image.style.transform = `scale(${1 / devicePixelRatio}) translate(${left}px, ${top}px) scale(${enlarged})`;
+    image.style.transform = `scale(${1 / devicePixelRatio}) translate(${left}px, ${top || NUDGE}px) scale(${enlarged})`;
     image.style.imageRendering = Number.isInteger(enlarged) ? "pixelated" : "auto";
     return {
       left: -left / enlarged,

@@ -148,10 +148,11 @@ def test_jpeg_qualities_of_the_flowers_are_answered_in_a_browser_and_analysed(tm
     file = write(tmp_path, references="originals", pairs=12, quality={"min_seconds": 0, "copies": 2})
     evalkit.launch("s", file=file)
     with running(file) as server, httpx.Client(trust_env=False) as client:
+        kinds = []
 
         def pixels(name):
             reply = client.get(f"{server.url}/i/{name}")
-            assert reply.headers["Content-Type"] == "image/webp"
+            kinds.append(reply.headers["Content-Type"])
             return np.asarray(Image.open(io.BytesIO(reply.content)), float)
 
         for worker in "ab":
@@ -160,6 +161,7 @@ def test_jpeg_qualities_of_the_flowers_are_answered_in_a_browser_and_analysed(tm
             page.click("#start")
             for _ in range(int(page.get_attribute("#bar", "max"))):
                 reference, left, right = (pixels(name) for (name,) in shown(page))
+                assert kinds[-3] == "image/webp" and kinds[-2] == kinds[-1]  # a check's sides are JPEGs
                 closer = np.square(left - reference).sum() < np.square(right - reference).sum()
                 page.click("#choose-left" if closer else "#choose-right")
             page.click("#finish")

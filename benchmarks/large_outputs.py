@@ -2,10 +2,11 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 import numpy as np
 from PIL import Image
@@ -32,12 +33,12 @@ class Setting(NamedTuple):
 
 
 MAIN = Setting("12 megapixels, 10 Mbit/s", (4000, 3000), 10, (1920, 950))
-OTHERS = (
+DEVICES = (
     MAIN._replace(name="a laptop", window=(1366, 650)),
     MAIN._replace(name="a dense laptop", window=(1440, 790), density=2),
     MAIN._replace(name="a phone", window=(390, 660), density=3),
-    Setting("1600 × 1200, 2 Mbit/s", (1600, 1200), 2, (1366, 650)),
 )
+SLOWER = Setting("1600 × 1200, 2 Mbit/s", (1600, 1200), 2, (1366, 650))
 
 # A second into each pair that is no check, the worker goes to 1:1 at some place.
 _WORK = """async ([milliseconds, outputs]) => {
@@ -94,18 +95,18 @@ def write_outputs(folder: Path, size: tuple[int, int], queries: int) -> Path:
     return folder / "experiments.yaml"
 
 
-def judge(browser, server: Server, setting: Setting, workers: list[str], seconds: float) -> list[dict]:
-    """Have workers do a HIT each, all at once, and return what each saw."""
+def judge(browser, server: Server, settings: Sequence[Setting], seconds: float) -> list[dict]:
+    """Have a worker in each setting do a HIT, all at once, and return what each saw."""
     with load_project(server.folder).store() as store:
         outputs = [f"{name}.jpg" for name in find_study(store, "s").images.values()]
     with ExitStack() as stack:
         started = []
-        for worker in workers:
+        for setting in settings:
             url = stack.enter_context(slow_link(server.port, megabits=setting.megabits))
             window = dict(zip(("width", "height"), setting.window, strict=True))
             page = stack.enter_context(browser.new_page(viewport=window, device_scale_factor=setting.density))
             page.add_init_script("performance.setResourceTimingBufferSize(1e5)")
-            page.goto(f"{url}/s/s?worker={worker}")
+            page.goto(f"{url}/s/s?worker={uuid4().hex}")
             agreed = time.perf_counter()
             page.click("#agree")
             page.click("#start")
@@ -141,18 +142,19 @@ def rows(setting: Setting, seen: dict) -> Iterator[Comparison]:
 
 
 def run(*, quick: bool) -> Iterator[Comparison]:
-    settings, crowd, queries, seconds = (
-        ([MAIN], 2, 2, 1) if quick else ([MAIN, *OTHERS], 20, 20, SECONDS_A_PAIR)
-    )
+    crowd, queries, seconds = (2, 2, 1) if quick else (20, 20, SECONDS_A_PAIR)
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
-        for size in dict.fromkeys(setting.size for setting in settings):
-            file = write_outputs(Path(scratch, str(size)), (1600, 1200) if quick else size, queries)
+        for size, sittings in (MAIN.size, [[MAIN], DEVICES]), (SLOWER.size, [[SLOWER]]):
+            file = write_outputs(Path(scratch, str(size)), SLOWER.size if quick else size, queries)
             evalkit.launch("s", file=file)
             with running(file) as server:
-                for at, setting in enumerate(each for each in settings if each.size == size):
-                    yield from rows(setting, *judge(browser, server, setting, [f"alone{at}"], seconds))
+                for settings in sittings:
+                    for setting, seen in zip(
+                        settings, judge(browser, server, settings, seconds), strict=True
+                    ):
+                        yield from rows(setting, seen)
                 if size == MAIN.size:
-                    judge(browser, server, MAIN, [f"crowd{at}" for at in range(crowd)], seconds)
+                    judge(browser, server, [MAIN] * crowd, seconds)
                     yield lower(
                         f"the server's memory, {crowd} workers", peak_megabytes(server), 1000, unit="MB"
                     )

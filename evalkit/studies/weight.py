@@ -21,6 +21,6 @@ def megabytes(task: Task, pictures: Mapping[str, bytes]) -> float:
     total = sum(usual_bytes(pictures[item], panes=3 if first.target else 2) for item in items - {""})
 
     if checks.copies:
-        sources = [first.target] if first.target else first.left
+        sources = task.checked_items(first)
         total += checks.copies * len(sources) * sum(map(len, check_images(pictures[sources[0]], seed=0)))
     return total / 1e6

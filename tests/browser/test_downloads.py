@@ -121,10 +121,47 @@ def test_no_side_is_sharp_before_the_others_and_voting_does_not_wait(page, site,
     expect(page.locator("#loading")).to_have_text("Loading full detail…", use_inner_text=True)
     page.wait_for_function("() => loaded.value > 0.9")
     assert page.locator("canvas + canvas").count() == 0
-    blurred = page.eval_on_selector("#left .pictures", "pane => getComputedStyle(pane).filter != 'none'")
-    assert blurred == (study == "uneven")
+    expect(page.locator("#left .pictures")).to_have_css(
+        "filter", "blur(12px)" if study == "uneven" else "none"
+    )
     page.keyboard.press("ArrowLeft")
     expect(page.locator("#count:text('2 of 2'), #ending:visible")).to_have_count(1)
+
+
+def test_detail_that_cannot_be_painted_is_tried_again(page, site):
+    start(page, site, "large", "forgetful")
+    page.wait_for_selector(SHARP)
+    page.evaluate(
+        """() => {
+          const decode = createImageBitmap;
+          window.createImageBitmap = () => { window.createImageBitmap = decode; return Promise.reject(); };
+        }"""
+    )
+    page.keyboard.press("1")
+    page.wait_for_selector(SHARP)
+    assert_exact(page, site)
+
+
+def test_views_that_were_left_keep_no_memory_and_raise_no_alarm_at_the_end(page, site):
+    start(page, site, "uneven", "restless")
+    page.wait_for_selector(SHARP)
+    page.route("**/i/1/**", lambda route: route.fulfill(status=503))
+    page.evaluate(
+        """() => {
+          const create = document.createElement.bind(document);
+          window.made = [];
+          document.createElement = (tag) => made[made.push(create(tag)) - 1];
+        }"""
+    )
+    for at, key in enumerate("1ddd", 1):
+        for _ in range(2):
+            page.keyboard.press(key)
+        page.wait_for_function(f"() => made.length >= {2 * at}")
+    assert page.evaluate("made.filter((canvas) => canvas.width).length") == 2  # an output and the reference
+    expect(page.locator("#trouble")).to_be_visible()
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#ending")).to_be_visible()
+    assert not page.is_visible("#trouble") and not page.evaluate("made.some((canvas) => canvas.width)")
 
 
 def test_the_forms_megabytes_are_what_a_worker_downloads(new_page, site):
@@ -150,7 +187,8 @@ def test_a_slow_download_shows_progress_and_is_never_given_up(new_page, site):
         page.click("#agree")
         page.click("#start")
         page.wait_for_function("() => loaded.value > 0.05")
-        assert page.is_visible("#loaded") and not page.is_visible("#trouble")
+        expect(page.locator("#loaded")).to_be_visible()
+        assert not page.is_visible("#trouble")
         shown(page)
         assert page.evaluate("performance.now()") > 10_000
     assert not [address for address in asked if "try=" in address]

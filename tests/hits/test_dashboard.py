@@ -136,6 +136,7 @@ def test_an_open_page_shows_a_launch_from_the_terminal_and_a_workers_whole_row(f
         expect(page.locator(".state")).to_have_text("open", timeout=20_000)
         join(evalkit.create_app(file).test_client(), "/s/s?worker=ann")
         page.click("text=Workers and comments")
+        page.wait_for_url("**/workers*")
         assert page.locator(".scroll").evaluate("table => table.scrollWidth == table.clientWidth")
 
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -17,6 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 import evalkit
 from evalkit.api.dashboard_controls import ProjectControls
+from evalkit.api.dashboard_reports import Reports
 from evalkit.studies.project import load_project
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.status import study_status
@@ -93,17 +95,24 @@ def paying(budget):
 
 
 class Life(RuleBasedStateMachine):
-    @initialize(workers=st.sampled_from([12, 2]), paid=st.sampled_from([True, True, False]))
-    def launch(self, workers, paid):
+    @initialize(
+        workers=st.sampled_from([12, 2]), paid=st.sampled_from([True, True, False]), run=st.booleans()
+    )
+    def launch(self, workers, paid, run):
+        self.no_reports = mock.patch.object(Reports, "start")
+        self.no_reports.start()
         self.folder = Path(tempfile.mkdtemp())
         self.site = Site(self.folder, workers=workers, **(paying(20) if paid else {}))
         self.workers, self.paid, self.held_back = workers, paid, False
         self.most_owed = 20 if paid else 999
+        if run:
+            self.site.run()
 
     def teardown(self):
         if hasattr(self, "site"):
             self.site.store.__exit__(None, None, None)
             shutil.rmtree(self.folder)
+            self.no_reports.stop()
 
     def batch_states(self):
         return {batch.state for batch in reading.progress(self.site.store, self.site.study.id).batches}
@@ -178,8 +187,7 @@ class Life(RuleBasedStateMachine):
         if "stopped on the votes" in status.notice:
             assert status.state == "closed" or self.site.work("active")
             assert status.state != "open" and len(self.site.work("counted")) >= 5
-        else:
-            assert f'<span class="state {self.site.status.state}">' in self.site.researcher.read()
+        assert f'<span class="state {self.site.status.state}">' in self.site.researcher.read()
 
     @invariant()
     def the_budget_binds(self):

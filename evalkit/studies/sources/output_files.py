@@ -189,7 +189,7 @@ class Outputs(ImageIndex):
             locations[item] = location
             self.ids[role].setdefault(plain(query), []).append(item)
         super().__init__(locations, [*own.notes, *self._left_out(set(map(str, locations.values())))])
-        self.copier = Copier(self, size=None)
+        self.copier = Copier(ImageIndex(locations), size=None)
 
     def _files(self) -> Iterator[tuple[str, _Match, Location]]:
         """Of the patterns that match a file, the closest gets it: ``{query}_ours`` before ``{query}``."""

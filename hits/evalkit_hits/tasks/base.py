@@ -157,6 +157,12 @@ class Task(ABC):
     def screen(self, trial: Trial) -> Screen:
         """Say what a trial shows."""
 
+    def checked_items(self, screen: Screen) -> Sequence[str]:
+        """Name what a check on a screen shows on both sides: the target if it is seen, or else a result."""
+        return (
+            [screen.target] if screen.target and "reference" not in self.questions[0].hidden else screen.left
+        )
+
     def legend(self, text: str) -> str:
         """Explain a screen's words in small print, if they need it."""
         return ""

@@ -1,4 +1,4 @@
-"""What the browser is told about a HIT: pictures and words, never an item, rank, method or kind of pair."""
+"""What the browser is told about a HIT: pictures and words, never an item, rank, method or right answer."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,9 +28,7 @@ def _for_page(study: Launched, screen: Screen, criterion: str) -> dict[str, Any]
 def _check_for_page(study: Launched, check: Trial, used: Counter[str]) -> dict[str, Any]:
     """Show the target, or else a result, on both sides. ``used`` counts the HIT's checks by their items."""
     screen = study.task.screen(check._replace(kind="pair", correct=""))
-    items = screen.left
-    if screen.target and "reference" not in study.task.questions[0].hidden:
-        items = [screen.target]
+    items = study.task.checked_items(screen)
     used.update(items)
     shown = _for_page(study, screen._replace(left=[], right=[]), check.criterion)
     for side, item in product(("left", "right"), items):

@@ -82,18 +82,20 @@ export class Downloads {
     return [...due, ...ahead];
   }
 
-  // Start what there is room for. Nothing starts ahead while the worker waits, and nothing ahead raises an alarm.
+  // Start what there is room for. Nothing starts ahead while the worker waits.
   advance() {
     const missing = this.needed.filter((file) => file.state !== "loaded");
     const [queue, most] = missing.length ? [missing, AT_ONCE] : [this.withinReach, AT_ONCE_AHEAD];
     for (const file of queue) {
       if (file.state === "queued" && this.running.size < most) this.fetch(file);
     }
-    reportTrouble("images", missing.some((file) => file.hung || file.failures > 2) ? TROUBLE : "");
     this.report();
   }
 
+  // Only what is needed now can raise an alarm.
   report() {
+    const isFailing = (file) => !file.share && (file.hung || file.failures > 2);
+    reportTrouble("images", this.needed.some(isFailing) ? TROUBLE : "");
     this.showProgress(sum(this.needed.map((file) => file.share)) / Math.max(1, this.needed.length));
   }
 
@@ -112,6 +114,7 @@ export class Downloads {
       const blob = await send(request, this.base + file.name + pastCaches);
       file.deliver(await file.open(blob));
       Object.assign(file, { state: "loaded", bytes: blob.size, share: 1 });
+      this.patience = FIRST_PATIENCE_MS;
     } catch {
       Object.assign(file, { state: "resting", share: 0 });
       backoff(file.failures++).then(() => {

@@ -83,6 +83,7 @@ async function compare() {
     samePair = state.screens[position + 1]?.question > 0 && !answered.has(position + 1);
     if (!samePair) conditions.add(stage.conditions());
   }
+  pictures.leave();
 }
 
 async function reread() {

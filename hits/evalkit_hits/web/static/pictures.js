@@ -1,7 +1,7 @@
 // Gets a screen's pictures, and the detail that zooming calls for. Either comes to all panes at the same moment.
 
 import { Downloads } from "./downloads.js";
-import { $, pause } from "./page.js";
+import { $, backoff, pause } from "./page.js";
 import { stillOf } from "./stills.js";
 
 export const PLACES = ["target", "left", "right"];
@@ -28,11 +28,18 @@ export class Pictures {
     this.downloads.expect(screens.map((screen) => filesOf(stillsOf(screen))));
   }
 
-  // Resolves to a list of elements for each place.
-  async elements(screen) {
+  // Be done with the screen that is shown, and with any detail that it still lacks.
+  leave() {
+    for (const still of this.shown) still.release();
     this.shown = [];
     this.wanted = null;
+    this.downloads.need([]);
     $("stage").classList.remove("sharpening");
+  }
+
+  // Resolves to a list of elements for each place.
+  async elements(screen) {
+    this.leave();
     const stills = stillsOf(screen);
     const contents = this.downloads.need(filesOf(stills));
     const elements = await Promise.all(stills.map((some) => Promise.all(some.map((still) => still.element(contents)))));
@@ -54,9 +61,16 @@ export class Pictures {
     if (this.wanted !== wanted) return;
     for (const part of detailed) part.strips = part.still.stripsOf(part.patch, this.downloads.begun);
     const contents = this.downloads.need(detailed.flatMap(({ strips }) => strips));
-    const painted = await Promise.all(parts.map(({ still, patch, strips }) => patch && still.paint(patch, strips, contents)));
+    try {
+      await Promise.all(detailed.map(({ still, patch, strips }) => still.paint(patch, strips, contents)));
+    } catch { // memory was short
+      await backoff(2);
+      if (this.wanted !== wanted) return;
+      this.wanted = null;
+      return this.sharpen(views);
+    }
     if (this.wanted !== wanted) return;
-    parts.forEach(({ still }, at) => still.lay?.(painted[at]));
+    for (const { still, patch } of parts) still.lay(patch);
     $("stage").classList.remove("sharpening");
   }
 }

@@ -2,6 +2,9 @@
 //
 // A `view` is the part of an image that a pane shows: its `left`, `top`, `right` and `bottom` in the image's own
 // pixels, and the `scale`, in screen pixels to one of those.
+//
+// A still has the `files` that show it whole, makes its `element` of their contents, and can `release` it.
+// Where `detailFor` a view gives a patch, `stripsOf` lists that one's files, `paint` draws it, and `lay` shows it.
 
 const WEBP_HEADER_BYTES = 8; // a tag, and the length of the rest
 
@@ -16,7 +19,6 @@ function sized(element, name, { width, height }) {
 async function openImage(blob) {
   const image = Object.assign(new Image(), { alt: "", decoding: "sync" });
   await new Promise((onload, onerror) => Object.assign(image, { onload, onerror, src: URL.createObjectURL(blob) }));
-  await image.decode().catch(() => {}); // refused when memory is short; it is then decoded as it is drawn
   return image;
 }
 
@@ -38,6 +40,16 @@ class Whole {
   detailFor() {
     return null;
   }
+
+  lay() {}
+
+  release() {}
+}
+
+// Safari limits the memory of a page's canvases, and is slow to take it back.
+function discard(canvas) {
+  canvas?.remove();
+  if (canvas) canvas.width = 0;
 }
 
 // A strip is some neighbouring tiles of a row: WebP files, end to end.
@@ -68,7 +80,9 @@ class Tiled {
   async element(contents) {
     this.box = document.createElement("div");
     Object.assign(this.box.style, { width: `${this.layout.width}px`, height: `${this.layout.height}px` });
-    this.box.append(await this.paint(this.base, this.files, contents));
+    await this.paint(this.base, this.files, contents);
+    this.box.append(this.draft);
+    this.draft = null;
     return sized(this.box, this.name, this.layout);
   }
 
@@ -103,15 +117,17 @@ class Tiled {
     return { name, of: this.name, level, row, first, last, open: (blob) => splitStrip(blob, last - first + 1) };
   }
 
-  // Join the tiles on one canvas, so that no seam shows between them at any scale.
+  // Join the tiles on one canvas, the `draft`, so that no seam shows between them at any scale.
   async paint({ level, rows, columns }, strips, contents) {
     const { tile } = this.layout;
     const canvas = document.createElement("canvas");
+    discard(this.draft);
+    this.draft = canvas;
     canvas.width = columns.length * tile;
     canvas.height = rows.length * tile;
     canvas.style.transform = `scale(${level}) translate(${columns[0] * tile}px, ${rows[0] * tile}px)`;
     const draw = async (blob, row, column) => {
-      if (!columns.includes(column)) return;
+      if (canvas !== this.draft || !columns.includes(column)) return;
       const pixels = await createImageBitmap(blob);
       canvas.getContext("2d").drawImage(pixels, (column - columns[0]) * tile, (row - rows[0]) * tile);
       pixels.close();
@@ -120,13 +136,18 @@ class Tiled {
       const tiles = await contents.get(name);
       await Promise.all(tiles.map((blob, at) => draw(blob, row, first + at)));
     }));
-    return canvas;
   }
 
-  // Put a painted patch in place of the last one. With null, only the base is left.
-  lay(canvas) {
-    this.box.children[1]?.remove();
-    if (canvas) this.box.append(canvas);
+  // Put the painted patch in place of the last one. With no patch, only the base is left.
+  lay(patch) {
+    discard(this.box.children[1]);
+    if (patch) this.box.append(this.draft);
+    else discard(this.draft);
+    this.draft = null;
+  }
+
+  release() {
+    for (const canvas of [this.draft, ...this.box.children]) discard(canvas);
   }
 }
 

@@ -130,7 +130,9 @@ def peak_megabytes(server: Server) -> float:
 
 def rows(setting: Setting, seen: dict) -> Iterator[Comparison]:
     def row(what: str, figure: float, limit: float, unit: str, note: str = "") -> Comparison:
-        return lower(f"{setting.name}: {what}", figure, limit, target=int(setting == MAIN), unit=unit, note=note)
+        return lower(
+            f"{setting.name}: {what}", figure, limit, target=int(setting == MAIN), unit=unit, note=note
+        )
 
     troubles = f"{seen['retries']} retries, {seen['alarms']} alarms"
     yield row("first pair", seen["first"], 5, "s")

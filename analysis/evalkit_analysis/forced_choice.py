@@ -1,6 +1,7 @@
 """How well a metric predicts people's choices: the 2AFC score of Zhang et al. (2018)."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from evalkit_analysis.tally import left_shares
 FEATURES = "features (cosine)"
 """The name under which a features file is scored."""
 _COLUMNS = ["method", "triplets", "repeated", "votes", "score", "low", "high", "human_ceiling", "oracle"]
+_Choice = tuple[str, Floats]
+"""A metric's name, and for each vote 1, 0 or 0.5 as it would choose the left item."""
 
 
 def forced_choice(evidence: Evidence) -> pd.DataFrame:
@@ -29,19 +32,20 @@ def forced_choice(evidence: Evidence) -> pd.DataFrame:
     """
     tables = {}
     for criterion in evidence.criteria or [""]:
-        rows = [
-            {"method": method, **_score(votes, choice, evidence.groups)}
-            for method, votes, choice in _choices(evidence, of_criterion(evidence.votes, criterion))
-            if len(votes)
-        ]
+        rows = []
+        for votes, choices in _choices(evidence, of_criterion(evidence.votes, criterion)):
+            if len(votes):
+                items = np.array(name_codes([votes["left"], votes["right"]])[0])
+                triplets = Triplets(votes, evidence.groups, ("left", "right"), items)
+                rows += [{"method": method, **triplets.score(choice)} for method, choice in choices]
         tables[criterion] = pd.DataFrame(rows, columns=_COLUMNS).sort_values(
             "score", ascending=False, ignore_index=True
         )
     return by_criterion(tables)
 
 
-def _choices(evidence: Evidence, votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, Floats]]:
-    """Yield each metric with the votes that it covers, and 1, 0 or 0.5 as it would choose the left item."""
+def _choices(evidence: Evidence, votes: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Iterable[_Choice]]]:
+    """Yield some votes, with the choices of the metrics that cover just those."""
     rankings, features = (
         getattr(evidence, name) if name in evidence.brought or not evidence.study else None
         for name in ("rankings", "features")
@@ -50,18 +54,28 @@ def _choices(evidence: Evidence, votes: pd.DataFrame) -> Iterator[tuple[str, pd.
         return
     votes = as_text(votes)
     if rankings is not None:
-        for method, ranking in rankings.groupby("method"):
-            covered = votes[votes["query"].isin(ranking["query"].unique())]
-            if not ranking["item"].isin(covered["left"].unique()).any():
-                continue  # the ranking is one of the sides, and no judge of them
-            scores = ranking.groupby(["query", "item"])["score"].max()
-            left, right = (
-                scores.reindex(pd.MultiIndex.from_frame(covered[["query", side]])).fillna(-np.inf).to_numpy()
-                for side in ("left", "right")
-            )
-            yield str(method), covered, chooses_left(left, right)
+        covering = groupby(
+            rankings.groupby("method"), key=lambda each: set(each[1]["query"].unique().tolist())
+        )
+        for queries, methods in covering:
+            covered = votes[votes["query"].isin(queries)]
+            yield covered, _by_rankings(covered, methods)
     if features is not None:
-        yield FEATURES, *_by_cosine(votes, features, evidence.queries)
+        covered, choice = _by_cosine(votes, features, evidence.queries)
+        yield covered, [(FEATURES, choice)]
+
+
+def _by_rankings(votes: pd.DataFrame, methods: Iterable[tuple[Hashable, pd.DataFrame]]) -> Iterator[_Choice]:
+    sides = [pd.MultiIndex.from_frame(votes[["query", side]]) for side in ("left", "right")]
+    for method, ranking in methods:
+        if (
+            ranking["item"].isin(sides[0].levels[1]).any()
+        ):  # else it is one of the sides, and no judge of them
+            scores = ranking.groupby(["query", "item"])["score"].max()
+            yield (
+                str(method),
+                chooses_left(*(scores.reindex(side).fillna(-np.inf).to_numpy() for side in sides)),
+            )
 
 
 def _by_cosine(
@@ -92,11 +106,6 @@ def unit_vectors(features: pd.DataFrame) -> Floats:
 def chooses_left(left: Floats, right: Floats) -> Floats:
     """Return 1 where the left side's value is the higher, 0 where the right's is, and 0.5 at a tie."""
     return np.where(left == right, 0.5, left > right)
-
-
-def _score(votes: pd.DataFrame, choice: Floats, groups: Groups) -> dict[str, float]:
-    items = np.array(name_codes([votes["left"], votes["right"]])[0])
-    return Triplets(votes, groups, ("left", "right"), items).score(choice)
 
 
 class Triplets:

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.analysis.inputs import KS, graded, serve, votes
 from evalkit_analysis.ndcg import ndcg
-from evalkit_analysis.pooled.truth.resample import bootstrap, voters_of
+from evalkit_analysis.pooled.truth.resample import Refit, bootstrap, voters_of
 from evalkit_analysis.statistics.fit import bradley_terry, fit, ranking_svm
 from evalkit_analysis.statistics.models import bradley_terry_model
 from evalkit_analysis.statistics.pair_counts import win_matrix
@@ -32,7 +32,7 @@ def intervals(resamples):
         groups = voters.pairs.groups()
         model = bradley_terry_model(groups, 0)
         scores = fit(voters.pairs, model, groups)
-        fits = bootstrap(voters, model, scores, resamples=resamples, rng=np.random.default_rng(0))
+        fits = bootstrap(Refit(voters, model, scores), resamples=resamples, rng=np.random.default_rng(0))
         return np.quantile(fits, (0.025, 0.975), axis=0)
 
     return {"votes": lambda: over(1), "100 workers": lambda: over(100)}

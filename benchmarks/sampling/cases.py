@@ -12,6 +12,7 @@ from benchmarks.sampling.collecting import SIZE, collect, first
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.ndcg import gains, ndcg
 from evalkit_analysis.pooled.truth.crowd_ranking import rank_by_votes
+from evalkit_analysis.pooled.truth.jackknife import grouped
 from evalkit_analysis.pooled.truth.resample import half_width
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.simulated_crowd import draw_workers
@@ -85,7 +86,9 @@ def _curve(tally, truth):
 
 def _coverage(tally, strength, methods, adaptive):
     """Return the share of rank intervals, and of the methods' NDCG intervals, that hold the planted value."""
-    found = rank_by_votes("q", tally, AnalysisSettings(), features=None, adaptive=adaptive, worker_groups={})
+    found = rank_by_votes(
+        "q", tally, AnalysisSettings(), features=None, adaptive=adaptive, jackknife=grouped(tally, {})
+    )
     ranks = rankdata(-strength)
     held = (found.columns["rank_low"] <= ranks) & (ranks <= found.columns["rank_high"])
     every = np.vstack([gains(strength), found.gain, gains(found.fits)])

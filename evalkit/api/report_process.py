@@ -22,6 +22,7 @@ def analyze_in_subprocess(study: str, *options: str, file: Path, out: Path) -> s
         study,
     ]
     environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
+    environment.setdefault("LOKY_MAX_CPU_COUNT", str(max(1, (os.cpu_count() or 1) - 1)))  # one is for votes
     run = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, check=False)
     if run.returncode:
         raise EvalkitError(run.stderr.strip().removeprefix("Error: "))

@@ -98,7 +98,9 @@ def _doubtful(listed: pd.DataFrame, judged: pd.DataFrame) -> list[tuple[str, str
     listed = listed[["query", "item"]]
     both = judged[["query", "item"]].merge(listed, how="left", indicator=True)
     omitted = both.loc[both["_merge"] == "left_only", ["query", "item"]]
-    strangers = listed[listed["query"].isin(omitted["query"]) & ~listed["item"].isin(judged["item"])]
+    strangers = listed[
+        listed["query"].isin(omitted["query"].unique()) & ~listed["item"].isin(judged["item"].unique())
+    ]
     alike = lookalikes(strangers["item"].unique().tolist(), omitted["item"].unique().tolist())
     pairs = pd.DataFrame(alike, columns=["item", "judged"], dtype="str")
     pairs = strangers.merge(pairs).merge(omitted.rename(columns={"item": "judged"}))

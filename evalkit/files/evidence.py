@@ -173,7 +173,11 @@ def _targets(evidence: Evidence) -> list[str]:
 
 def _with_rankings(evidence: Evidence, rankings: pd.DataFrame, voted: pd.DataFrame) -> Evidence:
     queries = voted["query"].unique().tolist()
-    if evidence.study and evidence.compares == "methods" and rankings["item"].isin(voted["item"]).any():
+    if (
+        evidence.study
+        and evidence.compares == "methods"
+        and rankings["item"].isin(voted["item"].unique()).any()
+    ):
         # They rank the study's methods, and so are metrics.
         wide = rankings.pivot_table("score", ["query", "item"], "method").rename_axis(columns=None)
         return with_metrics(
@@ -183,7 +187,7 @@ def _with_rankings(evidence: Evidence, rankings: pd.DataFrame, voted: pd.DataFra
         rankings = aligned_rankings(rankings, voted, targets=_targets(evidence) or queries, other=_VOTES)
     else:
         rankings = aligned_queries(rankings, queries, other=_VOTES)
-        if evidence.study or not rankings["item"].isin(voted["item"]).any():
+        if evidence.study or not rankings["item"].isin(voted["item"].unique()).any():
             evidence = _unscored(evidence, rankings, voted)
     table = None if evidence.queries is None else with_targets_as(evidence.queries, rankings["item"])
     return replace(evidence, rankings=rankings, queries=table)
@@ -195,7 +199,7 @@ def _unscored(evidence: Evidence, rankings: pd.DataFrame, voted: pd.DataFrame) -
         "To score a metric against these votes, give --metrics a table of query, method and a column a "
         "metric; or with item in place of method, to score the items shown."
     )
-    if not rankings["method"].isin(voted["item"]).any():
+    if not rankings["method"].isin(voted["item"].unique()).any():
         names = some(rankings["method"].unique())
         raise EvalkitError(f"The rankings of {names} are of no method that these votes compare. {fix}")
     note = f"The rankings were taken for the compared methods' own results, and were not scored. {fix}"

@@ -101,10 +101,10 @@ class SimulatedQueries:
                 null = no_effect(rows.hypothesis)
                 clear = (rows.columns["low"] > null) | (rows.columns["high"] < null)
                 possible = clear & (rows.p.floors[WIDE_NOTE] <= LEVEL)
-                rows.p.draw(range(1), possible)
+                extremes, _ = rows.p.draw(range(1), possible)
                 # One block of draws makes a coarse p-value, so take the middle of its step.
                 at = study.tests.index((rows.hypothesis, rows.method))
-                p[at, possible] = (rows.p.extremes[possible] + 0.5) / (BLOCK + 1)
+                p[at, possible] = (extremes[possible] + 0.5) / (BLOCK + 1)
         return self.of_wins(votes.wins), p
 
     def of_wins(self, wins: Floats) -> Effects:

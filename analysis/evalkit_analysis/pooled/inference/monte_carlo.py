@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalkit_analysis.base.arrays import Floats, Mask
+from evalkit_analysis.base.parallel import spread
 from evalkit_analysis.base.progress import Progress
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.statistics.corrections import benjamini_hochberg
@@ -18,6 +19,9 @@ _GLANCE, _GLANCE_DRAWS = -1, 100  # the number and the size of the one short blo
 _MANY_TESTS = 500
 _ENOUGH_EXTREMES, _ENOUGH_AMONG_MANY = 20, 5
 _LARGEST_CACHED_POOL = 200
+
+Counts = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""For each ring, the draws that were as extreme as the observed, and all draws."""
 
 
 class MonteCarloP:
@@ -51,31 +55,32 @@ class MonteCarloP:
         self._under_null = under_null
         self._threshold = np.abs(observed) - rounding
 
-    def draw(self, blocks: range, rings: Mask, *, enough: float = np.inf) -> None:
-        """Add these blocks of draws to these rings, each until ``enough`` are as extreme as the observed."""
+    def draw(self, blocks: range, rings: Mask, enough: float = np.inf) -> Counts:
+        """Return the counts after these blocks for these rings, each until ``enough`` are extreme."""
+        extremes, draws = self.extremes.copy(), self.draws.copy()
         for block in blocks:
-            rings = rings & (self.extremes < enough)
+            rings = rings & (extremes < enough)
             if not rings.any():
                 break
             as_extreme = np.abs(self._under_null(block, rings)) >= self._threshold[rings, None]
-            self.extremes[rings] += as_extreme.sum(axis=1)
-            self.draws[rings] += _draws_in(block)
+            extremes[rings] += as_extreme.sum(axis=1)
+            draws[rings] += _draws_in(block)
+        return extremes, draws
 
-    def glance(self) -> Mask:
-        """Settle by a short block the rings that are far from any star, and return the others.
+    def glance(self) -> Counts:
+        """Return the counts of a short block, for the rings that it shows to be far from any star.
 
-        Those start afresh, so a glance can take a star away but never give one.
+        The others start afresh, so a glance can take a star away but never give one.
         """
-        self.draw(range(_GLANCE, 0), np.ones(len(self.draws), bool))
-        unsettled = (self.extremes < _ENOUGH_EXTREMES) & (self.floor <= ONE_STAR)
-        self.extremes[unsettled] = self.draws[unsettled] = 0
-        return unsettled
+        extremes, draws = self.draw(range(_GLANCE, 0), np.ones(len(self.draws), bool))
+        settled = (extremes >= _ENOUGH_EXTREMES) | (self.floor > ONE_STAR)
+        return extremes * settled, draws * settled
 
     @property
     def unfloored(self) -> Floats:
         """The share of draws as extreme as the observed, which counts as one (Phipson and Smyth, 2010)."""
         if not self.draws.any():
-            self.draw(range(1), np.ones(len(self.draws), bool))
+            self.extremes, self.draws = self.draw(range(1), np.ones(len(self.draws), bool))
         return (self.extremes + 1) / (self.draws + 1)
 
     @property
@@ -97,13 +102,16 @@ def draw_until_decided(
     floors = np.array([test.floor for test in tests])
     undecided, enough = np.ones(family.shape, bool), _ENOUGH_EXTREMES
     if len(tests) > _MANY_TESTS:
-        undecided, enough = np.array([test.glance() for test in tests]), _ENOUGH_AMONG_MANY
+        for test, counts in zip(tests, spread(MonteCarloP.glance, [(test,) for test in tests]), strict=True):
+            test.extremes, test.draws = counts
+        undecided, enough = np.array([test.draws == 0 for test in tests]), _ENOUGH_AMONG_MANY
     most_draws = max(4 * family.sum() / level, 16 * BLOCK)
     blocks = range(1)
     while undecided.any() and blocks.start * BLOCK < most_draws:
         due = np.flatnonzero(undecided.any(axis=1)).tolist()
-        for done, at in enumerate(due, 1):
-            tests[at].draw(blocks, undecided[at], enough=enough)
+        drawn = spread(MonteCarloP.draw, [(tests[at], blocks, undecided[at], enough) for at in due])
+        for done, (at, counts) in enumerate(zip(due, drawn, strict=True), 1):
+            tests[at].extremes, tests[at].draws = counts
             if blocks.start == 0:
                 progress(label, done, len(due))
         extremes = np.array([test.extremes for test in tests])

@@ -5,7 +5,7 @@ undefined, its statistic is 0 and its p-value 1.
 """
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import chdtrc, stdtr
 
 from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.pooled.inference.shares import NO_SPREAD, Shares
@@ -13,11 +13,10 @@ from evalkit_analysis.pooled.inference.shares import NO_SPREAD, Shares
 
 def chi_square_test(ring: Shares) -> tuple[Floats, Floats]:
     """H2 and H3: Pearson's χ² against 50%, with one degree of freedom and no continuity correction."""
-    from statsmodels.stats.gof import chisquare  # slow to import, and head to head needs none
-
     counts = np.where(ring.votes > 0, [ring.consistent, ring.votes - ring.consistent], 1)
-    chi2, p = chisquare(counts, counts.mean(axis=0))
-    return chi2, p
+    expected = counts.mean(axis=0)
+    chi2 = ((counts - expected) ** 2 / expected).sum(axis=0)
+    return chi2, chdtrc(1, chi2)
 
 
 def pooled_t_test(method: Shares, baseline: Shares) -> tuple[Floats, Floats]:

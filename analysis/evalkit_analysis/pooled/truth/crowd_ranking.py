@@ -1,6 +1,6 @@
 """One query's ground truth: scores, ranks with intervals, and how well the crowd agrees with itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.seeds import generator
 from evalkit_analysis.ndcg import gains, ndcg, relevance
-from evalkit_analysis.pooled.truth.jackknife import rank_columns, refit_without_each
-from evalkit_analysis.pooled.truth.resample import Refit, Voters, bootstrap, voters_of
+from evalkit_analysis.pooled.truth.jackknife import Grouped, rank_columns, refit_without_each
+from evalkit_analysis.pooled.truth.resample import Refit, bootstrap, voters_of
 from evalkit_analysis.settings import AnalysisSettings
 from evalkit_analysis.statistics.fit import PRIOR, fit
-from evalkit_analysis.statistics.models import Model, bradley_terry_model, svm_model
+from evalkit_analysis.statistics.models import bradley_terry_model, svm_model
 from evalkit_analysis.tally import Tally
 
 SPLITS = 20
@@ -54,7 +54,7 @@ def rank_by_votes(
     *,
     features: Floats | None,
     adaptive: bool,
-    worker_groups: Mapping[str, int],
+    jackknife: Grouped,
 ) -> CrowdRanking:
     """Fit the ranking SVM and Bradley–Terry to one query, and resample the SVM by bootstrap and jackknife."""
     voters = voters_of(tally)
@@ -65,11 +65,12 @@ def rank_by_votes(
     model = svm_model(pairs.size, settings.svm_c).with_features(features)
     scores = fit(pairs, model, groups)
     pseudo_votes = ADAPTIVE_PSEUDO_VOTES if adaptive else 1
-    fits = bootstrap(voters, model, scores, resamples=settings.resamples, rng=rng, pseudo_votes=pseudo_votes)
+    refit = Refit(voters, model, scores)
+    fits = bootstrap(refit, resamples=settings.resamples, rng=rng, pseudo_votes=pseudo_votes)
 
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
     gain, rank, low, high = np.empty((4, pairs.size))
-    refits = refit_without_each(tally, model, scores, worker_groups)
+    refits = refit_without_each(tally, model, scores, jackknife)
     rank_without = np.empty(refits.shape)
     for group in members:
         rank_without[:, group] = pd.DataFrame(-refits[:, group]).rank(axis=1)
@@ -91,9 +92,9 @@ def rank_by_votes(
         "ties": np.bincount(np.concatenate([tally.left[tied], tally.right[tied]]), minlength=pairs.size),
         "group": groups + 1,
         "workers": np.full(pairs.size, workers),
-        **dict(zip(rank_columns(worker_groups), rank_without, strict=True)),
+        **dict(zip(rank_columns(jackknife.groups), rank_without, strict=True)),
     }
-    split_half, ceiling = _split_half(voters, model, scores, members, settings.cutoff, rng)
+    split_half, ceiling = _split_half(refit, members, settings.cutoff, rng)
     facts = {
         "items": pairs.size,
         "votes": len(tied),
@@ -119,15 +120,13 @@ def _rank_interval(fits: Floats, rng: np.random.Generator) -> tuple[Floats, Floa
 
 
 def _split_half(
-    voters: Voters,
-    model: Model,
-    scores: Floats,
+    refit: Refit,
     members: Sequence[NDArray[np.intp]],
     cutoff: int,
     rng: np.random.Generator,
 ) -> tuple[float, Floats]:
     """Return the mean Spearman correlation and NDCG between random halves, within groups."""
-    halves = Refit(voters, model, scores)(voters.halved(SPLITS, rng)).round(4)
+    halves = refit(refit.voters.halved(SPLITS, rng)).round(4)
     ranks = np.hstack(
         [pd.DataFrame(halves[:, group]).rank(axis=1) - (len(group) + 1) / 2 for group in members]
     )

@@ -6,11 +6,12 @@ scores a method against that table later can allow for the workers without havin
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from evalkit_analysis.base.arrays import Floats
+from evalkit_analysis.base.arrays import Floats, Indices
 from evalkit_analysis.pooled.truth.crowd_columns import RANK_WITHOUT
 from evalkit_analysis.statistics.fit import fit
 from evalkit_analysis.statistics.models import Model
@@ -28,17 +29,30 @@ def worker_groups(votes: pd.DataFrame) -> dict[str, int]:
     return {worker: at % MOST_GROUPS for at, worker in enumerate(busiest_first)} if len(counts) > 1 else {}
 
 
-def rank_columns(groups: Mapping[str, int]) -> list[str]:
-    """Name the ground truth's column for each group."""
-    return [f"{RANK_WITHOUT}{group + 1}" for group in sorted(set(groups.values()))]
+def rank_columns(groups: int) -> list[str]:
+    """Name the ground truth's column for each of so many groups."""
+    return [f"{RANK_WITHOUT}{group + 1}" for group in range(groups)]
 
 
-def refit_without_each(tally: Tally, model: Model, scores: Floats, groups: Mapping[str, int]) -> Floats:
+class Grouped(NamedTuple):
+    """How many groups a study has, and which one each of a tally's workers is in: −1 for none."""
+
+    groups: int
+    of_worker: Indices
+
+
+def grouped(tally: Tally, groups: Mapping[str, int]) -> Grouped:
+    """Look up one query's workers in `worker_groups`."""
+    of_worker = np.array([groups.get(worker, -1) for worker in tally.workers], np.intp)
+    return Grouped(min(len(groups), MOST_GROUPS), of_worker)
+
+
+def refit_without_each(tally: Tally, model: Model, scores: Floats, workers: Grouped) -> Floats:
     """Return one query's scores without each group's votes, (groups, items). With none left, all tie."""
     pairs, pair, share = tally.pairs, tally.pair, tally.first_share
-    group_of_vote = np.array([groups.get(worker, -1) for worker in tally.workers])[tally.worker]
+    group_of_vote = workers.of_worker[tally.worker]
     connected = pairs.groups()
-    refits = np.tile(scores, (len(set(groups.values())), 1))
+    refits = np.tile(scores, (workers.groups, 1))
     for group in np.unique(group_of_vote[group_of_vote >= 0]):
         kept = group_of_vote != group
         won, lost = (np.bincount(pair, part * kept).astype(float) for part in (share, 1 - share))

@@ -87,23 +87,15 @@ def voters_of(tally: Tally) -> Voters:
     return Voters(pairs, matrix, copies, float(effective), "workers" if named.any() else "votes")
 
 
-def bootstrap(
-    voters: Voters,
-    model: Model,
-    scores: Floats,
-    *,
-    resamples: int,
-    rng: np.random.Generator,
-    pseudo_votes: int = 1,
-) -> Floats:
+def bootstrap(refit: "Refit", *, resamples: int, rng: np.random.Generator, pseudo_votes: int = 1) -> Floats:
     """Return the scores of each bootstrap fit, (resamples, items).
 
     A plain bootstrap of few votes is too narrow: no resample of one vote ever reverses it. So each item is
     also pushed as if by ``pseudo_votes`` more votes, decided by a coin. And every fit's distance from
-    ``scores`` is stretched by the ratio of Student's interval to the plug-in normal one,
+    the full one is stretched by the ratio of Student's interval to the plug-in normal one,
     which is 1.22 for ten workers.
     """
-    refit = Refit(voters, model, scores)
+    voters, model, scores = refit.voters, refit.model, refit.scores
     block = max(16, _BLOCK // max(len(voters.pairs.first), 1) // 16 * 16)
     one_vote = model.loss(np.zeros(1), np.zeros(1), np.ones(1))[0].astype(np.float32)
     moves = np.empty((resamples, len(scores)))
@@ -138,7 +130,7 @@ class Refit:
     """
 
     def __init__(self, voters: Voters, model: Model, scores: Floats) -> None:
-        pairs = voters.pairs
+        self.voters, self.model, self.scores, pairs = voters, model, scores, voters.pairs
         self._votes, self._start = voters.votes, scores.astype(np.float32)[:, None]
         basis = None if model.basis is None else model.basis.astype(np.float32)
         self._model = Model(model.loss, model.ridge.astype(np.float32), basis)

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from evalkit_analysis.base.arrays import Floats
 from evalkit_analysis.base.errors import EvalkitError, some
+from evalkit_analysis.base.parallel import spread
 from evalkit_analysis.base.progress import Progress, silent
 from evalkit_analysis.base.tables import stack
 from evalkit_analysis.evidence import Evidence
@@ -20,7 +21,7 @@ from evalkit_analysis.pooled.truth.comparing import HEADLINE, KS, compare, mean_
 from evalkit_analysis.pooled.truth.crowd_columns import with_query_groups
 from evalkit_analysis.pooled.truth.crowd_ranking import CrowdRanking, rank_by_votes
 from evalkit_analysis.pooled.truth.evaluation import Evaluation, Gap, evaluate_rankings
-from evalkit_analysis.pooled.truth.jackknife import rank_columns, worker_groups
+from evalkit_analysis.pooled.truth.jackknife import Grouped, grouped, rank_columns, worker_groups
 from evalkit_analysis.pooled.truth.ranked_lists import RankedList, Rankings
 from evalkit_analysis.pooled.truth.resample import half_width
 from evalkit_analysis.pooled.truth.text import against_text
@@ -172,26 +173,46 @@ def _resamples(evidence: Evidence, asked: int) -> int:
 def _by_query(
     evidence: Evidence, settings: AnalysisSettings, lists: Rankings, adaptive: bool, progress: Progress
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, list[str]]:
-    """Do all that needs a query's resamples, which are too large to keep, one query at a time."""
     truths, facts, precision, regularised = [], [], [], []
     queries, groups = evidence.tallies, worker_groups(evidence.votes)
     settings = settings.model_copy(update={"resamples": _resamples(evidence, settings.resamples)})
+    jobs = [
+        (
+            query,
+            tally,
+            _features(evidence.features, tally),
+            grouped(tally, groups),
+            lists.lists(query, tally.items, settings.cutoff),
+        )
+        for query, tally in queries.items()
+    ]
     with threadpool_limits(1):  # the matrices are small, and sums must not depend on the number of cores
-        for done, (query, tally) in enumerate(queries.items(), 1):
-            features = _features(evidence.features, tally)
-            found = rank_by_votes(
-                query, tally, settings, features=features, adaptive=adaptive, worker_groups=groups
-            )
-            truths.append({"query": query} | found.columns)
-            facts.append(found.facts | {"query": query, "ceiling": found.ceiling[:HEADLINE][-1]})
-            if found.regularised:
-                regularised.append(query)
-            ranked = lists.lists(query, tally.items, settings.cutoff)
-            precision += [{"query": query} | part for part in _precision(found, ranked, settings.cutoff)]
-            progress("Ground truth", done, len(queries))
-    columns = _TRUTH | dict.fromkeys(rank_columns(groups), float)
-    truth = stack(truths, columns).sort_values(["query", "group", "rank", "item"], ignore_index=True)
+        found = spread(partial(_one_query, settings=settings, adaptive=adaptive), jobs)
+        for query, (columns, own_facts, parts, has_prior) in zip(queries, found, strict=True):
+            truths.append({"query": query} | columns)
+            facts.append({"query": query} | own_facts)
+            precision += [{"query": query} | part for part in parts]
+            regularised += [query] * has_prior
+            progress("Ground truth", len(truths), len(queries))
+    types = _TRUTH | dict.fromkeys(rank_columns(len(set(groups.values()))), float)
+    truth = stack(truths, types).sort_values(["query", "group", "rank", "item"], ignore_index=True)
     return truth, stack(facts, _RELIABILITY), stack(precision, _PRECISION), regularised
+
+
+def _one_query(
+    query: str,
+    tally: Tally,
+    features: Floats | None,
+    jackknife: Grouped,
+    lists: Mapping[str, RankedList],
+    *,
+    settings: AnalysisSettings,
+    adaptive: bool,
+) -> tuple[dict[str, Any], dict[str, Any], list[dict[str, Any]], bool]:
+    """Do all that needs a query's resamples, which are too large to keep."""
+    found = rank_by_votes(query, tally, settings, features=features, adaptive=adaptive, jackknife=jackknife)
+    facts = found.facts | {"ceiling": found.ceiling[:HEADLINE][-1]}
+    return found.columns, facts, _precision(found, lists, settings.cutoff), found.regularised
 
 
 def _precision(found: CrowdRanking, lists: Mapping[str, RankedList], cutoff: int) -> list[dict[str, Any]]:

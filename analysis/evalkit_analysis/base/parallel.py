@@ -1,0 +1,53 @@
+"""Spread many like jobs over the cores, or over the cluster that `joblib.parallel_config` names."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from multiprocessing import active_children
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Result = TypeVar("Result")
+
+_TRIAL_SECONDS = 0.1
+_WORTH_STARTING, _WORTH_SENDING = 3.0, 0.3  # seconds of work left; starting the processes takes about one
+_PARCEL_SECONDS = 0.25
+
+
+def spread(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
+    """Yield ``work(*job)`` for each job, in order. It must change nothing, as it may run in another process.
+
+    The first jobs are done here and timed, so that a small study never waits for processes to start.
+    """
+    start = time.thread_time()
+    for done, job in enumerate(jobs, 1):
+        yield work(*job)
+        spent = time.thread_time() - start
+        seconds_left = spent / done * (len(jobs) - done)
+        if spent >= _TRIAL_SECONDS and seconds_left > (_WORTH_SENDING if _has_started() else _WORTH_STARTING):
+            yield from _elsewhere(work, jobs[done:], seconds_left)
+            return
+
+
+def _has_started() -> bool:
+    return any(child.name.startswith("Loky") for child in active_children())
+
+
+def _elsewhere(
+    work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], seconds: float
+) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    backend, processes = get_active_backend()
+    size = math.ceil(len(jobs) * _PARCEL_SECONDS / max(seconds, _PARCEL_SECONDS))
+    parcels = (delayed(_do)(work, jobs[at : at + size]) for at in range(0, len(jobs), size))
+    as_they_come = "generator" if backend.supports_return_generator else "list"
+    for results in Parallel(processes or -1, return_as=as_they_come, batch_size=1, max_nbytes=None)(parcels):
+        yield from results
+
+
+def _do(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> list[Result]:
+    with threadpool_limits(1):  # sums must not depend on the number of cores
+        return [work(*job) for job in jobs]

@@ -49,5 +49,7 @@ def _elsewhere(
 
 
 def _do(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> list[Result]:
+    # Once glibc has freed a large block it keeps smaller ones, which halves the time of a new process.
+    bytes(2**24)
     with threadpool_limits(1):  # sums must not depend on the number of cores
         return [work(*job) for job in jobs]

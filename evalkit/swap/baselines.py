@@ -1,7 +1,6 @@
 """Cosine, Classemes and subspace alignment (sections 4.1 to 4.3)."""
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from evalkit.swap.corpus import Images
 from evalkit.swap.protocol import Scorer
@@ -28,6 +27,8 @@ def classemes(training: Training) -> Scorer:
 
 def principal_axes(training: Training, label: int | None) -> tuple[Floats, Floats]:
     """Return the mean of a class (or of all images) and its leading (dimensions, axes) PCA basis."""
+    from sklearn.utils.extmath import randomized_svd  # slow to import, and the default methods do without
+
     images = training.corpus.images
     features = images.features if label is None else images.features[images.labels == label]
     mean = features.mean(axis=0)

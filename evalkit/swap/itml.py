@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from evalkit.swap.baselines import principal_axes
 from evalkit.swap.corpus import Images, Rows
@@ -55,6 +54,8 @@ def learn_metric(
     ``tr M − log det M + slack · Σ (r − log r − 1)`` over violated pairs, ``r`` being a pair's distance over
     its bound. L-BFGS solves that for all pairs at once, where Bregman projections visit one at a time.
     """
+    from scipy.optimize import minimize  # slow to import, and the default methods do without
+
     size = differences.shape[1]
     bounds = np.where(similar, near, far)
 

@@ -6,16 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import snowballstemmer
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfTransformer
 
 from evalkit_analysis.base.errors import EvalkitError
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
+STOP_WORDS = frozenset(Path(__file__).with_name("stop_words.txt").read_text("utf-8").split())
+"""The Glasgow Information Retrieval Group's list, as in scikit-learn, which takes a second to import."""
 
 
 @lru_cache(maxsize=2**17)
@@ -25,7 +27,7 @@ def _stem(word: str) -> str:
 
 def _words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text).casefold()
-    return [word for word in _WORD.findall(plain) if word not in ENGLISH_STOP_WORDS]
+    return [word for word in _WORD.findall(plain) if word not in STOP_WORDS]
 
 
 def stems(text: str) -> list[str]:
@@ -81,7 +83,12 @@ def _ones(columns: Sequence[int], rows: Sequence[Sequence[str]], width: int) -> 
 
 def tf_idf(bags: Bags) -> sparse.csr_array:
     """Return one unit row an image: counts times ``1 + ln((1 + n) / (1 + images with the stem))``."""
-    return sparse.csr_array(TfidfTransformer().fit_transform(bags.by_image))
+    weights = bags.by_image
+    images, with_stem = weights.shape[0], np.bincount(weights.indices).astype(np.float32)
+    weights.data *= 1 + np.log((1 + images) / (1 + with_stem))[weights.indices]
+    image = np.arange(images).repeat(np.diff(weights.indptr))
+    weights.data /= np.sqrt(np.bincount(image, weights.data**2))[image]
+    return weights
 
 
 def text_similarity(queries: sparse.csr_array, candidates: sparse.csr_array) -> NDArray[np.float32]:

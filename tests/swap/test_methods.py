@@ -15,17 +15,19 @@ from evalkit.swap.corpus import Corpus, Images
 from evalkit.swap.itml import caption_constraints, learn_metric
 from evalkit.swap.methods import METHODS
 from evalkit.swap.ratings import correlate_ratings
-from evalkit.swap.text import count_words, stems, tf_idf
+from evalkit.swap.text import STOP_WORDS, count_words, stems, tf_idf
 from evalkit.swap.training import Training, tune
 from tests.support.planted_corpus import objective
 
 
 def test_stems_drop_stop_words_and_endings():
     assert stems("The 2 Dogs are running on a beach.") == ["dog", "run", "beach"]
+    assert STOP_WORDS == ENGLISH_STOP_WORDS
 
 
 def test_tf_idf_equals_scikit_learns_vectoriser():
     captions = [["Dogs running", "A dog runs in snow"], ["A cat in the snow"], ["Cats sleeping", "the"]]
+    captions.append(["of the"])
     stem = snowballstemmer.stemmer("english").stemWords
     theirs = TfidfVectorizer(
         analyzer=lambda t: stem([w for w in t.lower().split() if w not in ENGLISH_STOP_WORDS])

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +30,12 @@ def test_a_study_ranks_as_the_evaluation_does(files, results):
         assert len(query.items) == len(query.text_similarity) == 80
         expected = results.tables["rankings"].query("query == @query.target and method == 'caption-ridge'")
         assert query.items[query.scores["caption-ridge"].argmax()] == expected["item"].iloc[0]
+
+
+def test_the_default_methods_import_nothing_slow():
+    program = "import sys, evalkit.studies.sources.swap; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120).split()
+    assert not {"sklearn", "scipy.stats", "scipy.optimize"}.intersection(imported)
 
 
 def test_each_of_several_features_files_ranks_as_it_would_alone(files, tmp_path):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
-from scipy.stats import norm
 
 from evalkit.planning.pooled_power import verdicts
 from evalkit.planning.simulated_queries import PooledStudy
@@ -63,7 +62,8 @@ class Preference:
     def _votes(self, query: Indices, worker: Indices, studies: int, rng: np.random.Generator) -> np.ndarray:
         """Draw votes from a probit model whose query and worker effects give about the stated variances."""
         threshold = ndtri(self.share)
-        parts = np.array([self.by_query, self.by_worker]) / norm.pdf(threshold) ** 2
+        density = np.exp(-np.square(threshold) / 2) / np.sqrt(2 * np.pi)
+        parts = np.array([self.by_query, self.by_worker]) / density**2
         parts /= max(parts.sum() / 0.95, 1)
         leaning = threshold + np.sqrt(1 - parts.sum()) * rng.normal(size=(studies, len(query)))
         for part, codes in zip(parts, (query, worker), strict=True):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
-from scipy.stats import variation
 
 from evalkit.planning.pools import RankedPool
 from evalkit_analysis.base.arrays import Floats
@@ -26,11 +25,12 @@ class Crowd:
         margins = np.tanh((np.outer(_LEADS, workers.sharpness) + workers.left_bias) / 2)
         margins = (margins - margins[::-1]) / 2  # either candidate may be on the left
         self._margins = margins.mean(axis=1).astype(np.float32)
-        self.sharpness_variation = float(variation(workers.sharpness))
+        self.sharpness_variation = float(workers.sharpness.std() / workers.sharpness.mean())
         # Each worker's mean margin over pairs whose leads scatter about a small to a large one.
         scatter = np.exp(-((_LEADS - np.linspace(0.1, 8, 30)[:, None]) ** 2) / 4)
         typical = scatter @ margins / scatter.sum(axis=1, keepdims=True)
-        self._typical, self._unevenness = typical.mean(axis=1), variation(typical, axis=1)
+        self._typical = typical.mean(axis=1)
+        self._unevenness = typical.std(axis=1) / self._typical
 
     def unevenness(self, margin: float) -> float:
         """Return the coefficient of variation, between workers, of a mean margin of this size."""

@@ -1,5 +1,6 @@
 """The command line. Commands parse, call the Python API and print; heavy imports wait until one runs."""
 
+import atexit
 import gc
 import io
 import sys
@@ -41,6 +42,7 @@ class _Main(Commands):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         gc.set_threshold(10_000)  # at Python's 700, collecting takes a tenth of the imports' time
+        atexit.register(gc.freeze)  # or Python spends a third of a second taking those imports apart
         # Windows would write to a pipe or file in its code page, which lacks most of the world's letters.
         for stream in sys.stdout, sys.stderr:
             if isinstance(stream, io.TextIOWrapper):

@@ -43,7 +43,7 @@ def rank_queries(
     items = pd.Index(sorted(listed + unlisted))
     eligible = other_class(study, items.tolist(), images)
     methods = sorted(table["method"].unique())
-    groups = {str(name): rows for name, rows in table.groupby("query", sort=False)}
+    groups = {str(name): rows for name, rows in table.groupby("query", sort=False).indices.items()}
     in_words = are_words(study, queries, list(groups), images)
     asked = list(asked_queries(queries, sorted(groups), in_words=in_words))
     # In a follow-up, the earlier methods' rankings are added later.
@@ -51,10 +51,11 @@ def rank_queries(
         raise EvalkitError(
             f"{path}: no method ranks {some(unranked)}. Add rows, or drop them from {study.queries}."
         )
+    method_at, item_at = pd.Index(methods).get_indexer(table["method"]), items.get_indexer(table["item"])
     for name, target, text in asked:
-        rows = groups.get(name, table[:0])
+        rows = groups.get(name, [])
         scores = np.full((len(methods), len(items)), np.nan)
-        scores[pd.Index(methods).get_indexer(rows["method"]), items.get_indexer(rows["item"])] = rows["score"]
+        scores[method_at[rows], item_at[rows]] = table["score"].to_numpy()[rows]
         ranked = RankedQuery(name, target, text, items.to_numpy(), dict(zip(methods, scores, strict=True)))
         if eligible:
             yield ranked.among(eligible(target))

@@ -38,6 +38,14 @@ def test_sides_are_methods_if_they_recur_and_are_no_triplets(sides, compared):
     assert what_votes_compare(every_pair(sides)) == compared
 
 
+def test_methods_are_ranked_within_each_query_only_when_that_table_is_asked_for():
+    results = evalkit.analyze(votes=simulated(queries=4, hits=6), task="compare")
+    assert len(results.tables["leaderboard"]) == 3 and "categories" not in results.tables
+    assert "truth" not in vars(results)
+    assert len(results.tables["ground_truth"]) == 4 * 3
+    assert {"ground_truth", "reliability", "ndcg"} <= dict(results.tables).keys()
+
+
 def test_the_task_overrules_the_guess_and_changes_no_number():
     votes = simulated(queries=4, hits=6)
     guessed, told = (evalkit.analyze(votes=votes, task=task).tables for task in (None, "compare"))

@@ -1,7 +1,7 @@
 """What users get back from either analysis: the findings, together with the report's words for them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -77,11 +77,14 @@ class Results(Findings, ABC):
         return None
 
     @property
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def tables(self) -> Mapping[str, pd.DataFrame]:
         """The tables by the name of their CSV file. Apart from the seven main ones, none is empty."""
+        return self._tables(self.truth)
+
+    def _tables(self, truth: Truth | None) -> dict[str, pd.DataFrame]:
         found = {
             name: table
-            for part in filter(None, (self.inference, self.board, self.truth, self.audit))
+            for part in filter(None, (self.inference, self.board, truth, self.audit))
             for name, table in vars(part).items()
             if isinstance(table, pd.DataFrame)
         }

@@ -1,7 +1,7 @@
 """The results of votes between methods, which also fill the documented tables that both analyses have."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -85,10 +85,13 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
         return _as_inference(self.preference)
 
     @property
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        return _Tables(self)
+
+    def _tables(self, truth: Truth | None) -> dict[str, pd.DataFrame]:
         secondary = {"categories": self.categories, "category_shares": self.category_shares}
         secondary |= {"metrics": self.metrics, "metric_pairs": self.metric_pairs}
-        return super().tables | {name: table for name, table in secondary.items() if len(table)}
+        return super()._tables(truth) | {name: table for name, table in secondary.items() if len(table)}
 
     def _statements(self) -> Iterable[Statement]:
         return map(pair_in_full, _advised(worth_wording(self._shown.preference)).to_dict("records"))
@@ -97,6 +100,26 @@ class HeadToHeadResults(HeadToHeadFindings, Results):
         from evalkit_analysis.report.head_to_head.contents import contents
 
         return contents(self._shown, self.summary, all_figures=all_figures)
+
+
+class _Tables(Mapping[str, pd.DataFrame]):
+    """Ranking the methods within each query is slow, so it waits until one of its tables is asked for."""
+
+    def __init__(self, results: HeadToHeadResults) -> None:
+        self._results = results
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        needs_truth = any(field.name == name for field in fields(Truth))
+        return self._results._tables(self._results.truth if needs_truth else None)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results._tables(self._results.truth))
+
+    def __len__(self) -> int:
+        return len(self._results._tables(self._results.truth))
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
 
 
 def _advised(rows: pd.DataFrame) -> pd.DataFrame:

@@ -54,9 +54,8 @@ class PooledResults(PooledFindings, Results):
     def inference(self) -> Inference:
         return _with_sentences(self.tests)
 
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        found = super().tables
+    def _tables(self, truth: Truth | None) -> dict[str, pd.DataFrame]:
+        found = super()._tables(truth)
         if self.study.adaptive:
             found |= {name: found[name].assign(share_comparable=False) for name in ("agreement", "rings")}
         return found

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evalkit_analysis.base.arrays import Floats, Indices
 from evalkit_analysis.base.categories import alike, coded
 from evalkit_analysis.settings import LEFT_SHARE
-from evalkit_analysis.statistics.pair_counts import PairCounts, count_pairs
+from evalkit_analysis.statistics.pair_counts import PairCounts, count_pairs, first_shares
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Tally:
     @property
     def first_share(self) -> Floats:
         """Each vote's share for the first item of its pair."""
-        return np.where(self.left < self.right, self.outcome, 1 - self.outcome)
+        return first_shares(self.left, self.right, self.outcome)
 
 
 def tally_of(

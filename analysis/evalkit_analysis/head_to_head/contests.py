@@ -12,7 +12,7 @@ from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.evidence import Evidence
 from evalkit_analysis.groups import relabel
 from evalkit_analysis.statistics.clusters import Factor, sampled_factors
-from evalkit_analysis.statistics.pair_counts import PairCounts, count_pairs
+from evalkit_analysis.statistics.pair_counts import PairCounts, count_pairs, first_shares
 from evalkit_analysis.tally import left_shares
 
 MOST_METHODS = 500
@@ -131,7 +131,7 @@ def contests_of(evidence: Evidence) -> Contests:
         return contests_of(replace(evidence, votes=votes[left != right]))
     won = left_shares(votes)
     pairs, pair = count_pairs(left, right, won, size)
-    won = np.where(left < right, won, 1 - won)
+    won = first_shares(left, right, won)
     automatic = votes["automatic"].to_numpy(bool) if "automatic" in votes else np.zeros(len(votes), bool)
     query, worker = coded(votes["query"])[0].astype(np.intp), id_codes(votes, "worker")
     group = evidence.groups.codes(votes["query"])

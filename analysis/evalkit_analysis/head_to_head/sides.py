@@ -18,9 +18,9 @@ def first_on_left(contests: Contests) -> tuple[Floats, Mask]:
     """
     assert contests.on_left is not None
     cast, size = ~contests.automatic & (contests.won != 0.5), len(contests.pairs.first)
-    cell = 2 * contests.pair[cast] + contests.on_left[cast]
-    votes = np.bincount(cell, minlength=2 * size).reshape(size, 2)
-    net_wins = np.bincount(cell, 2 * contests.won[cast] - 1, 2 * size).reshape(size, 2)
+    cell = 2 * contests.pair + contests.on_left
+    votes = np.bincount(cell, cast, 2 * size).reshape(size, 2)
+    net_wins = np.bincount(cell, contests.won * cast, 2 * size).reshape(size, 2) * 2 - votes
     right, left = votes.T
     total, lead = np.maximum(left + right, 1), net_wins.sum(axis=1)
 

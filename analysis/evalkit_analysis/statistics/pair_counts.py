@@ -78,6 +78,11 @@ def pairs_of_matrix(wins: Floats) -> PairCounts:
     return PairCounts(len(wins), first, second, wins[upper], wins.T[upper])
 
 
+def first_shares(left: NDArray[np.intp], right: NDArray[np.intp], outcome: Floats) -> Floats:
+    """Turn left's share of each vote into that of its pair's first item, which has the lower number."""
+    return np.abs(outcome - (left >= right))  # np.where takes five times as long on random sides
+
+
 def count_pairs(
     left: NDArray[np.intp], right: NDArray[np.intp], outcome: Floats, size: int
 ) -> tuple[PairCounts, NDArray[np.intp]]:
@@ -89,7 +94,7 @@ def count_pairs(
     else:
         cells, pair = np.unique(cell, return_inverse=True)
     first, second = np.divmod(cells, size)
-    won = np.bincount(pair, np.where(left < right, outcome, 1 - outcome)).astype(float)
+    won = np.bincount(pair, first_shares(left, right, outcome)).astype(float)
     return PairCounts(size, first, second, won, np.bincount(pair) - won), pair
 
 

@@ -18,7 +18,7 @@ from tests.support.evidence import planted
 def eager(monkeypatch):
     """Send all but the first job to two other processes."""
     for name in "_TRIAL_SECONDS", "_WORTH_STARTING", "_WORTH_SENDING":
-        monkeypatch.setattr(parallel, name, -1)
+        monkeypatch.setattr(parallel, name, 0)
     with joblib.parallel_config(n_jobs=2):
         yield
 

@@ -17,6 +17,7 @@ from evalkit_hits.web import limits
 from evalkit_hits.web.arrival import arrival_pages
 from evalkit_hits.web.dashboard.controls import Controls
 from evalkit_hits.web.dashboard.pages import dashboard_pages
+from evalkit_hits.web.express import ExpressFlask
 from evalkit_hits.web.images import image_routes
 from evalkit_hits.web.tokens import Tokens
 from evalkit_hits.web.voting import voting_calls
@@ -39,7 +40,7 @@ def create_app(store: Store, controls: Controls | None = None) -> Flask:
     # Windows' registry may call these plain text, and browsers would then refuse them.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
-    app = Flask(__name__)
+    app = ExpressFlask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = limits.MAX_REQUEST_BYTES
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     tokens = Tokens(store)

@@ -43,7 +43,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
     turnstile = limits.Turnstile(1 if store.is_sqlite else 4)
 
     def launched(name: str) -> Launched:
-        rate.count(limits.client_address())
+        rate.count(limits.client_address(request))
         study = studies.find_study(store, name)
         if study is None:
             raise NotFound(_NO_STUDY)
@@ -80,7 +80,7 @@ def arrival_pages(store: Store, tokens: Tokens) -> Blueprint:
 
     @pages.get("/")
     def front() -> str:
-        rate.count(limits.client_address())
+        rate.count(limits.client_address(request))
         listed = {
             name: batch.terms
             for name, study_id in studies.study_ids(store).items()

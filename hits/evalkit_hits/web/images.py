@@ -5,6 +5,7 @@ import threading
 
 from cachetools import LRUCache, cached
 from flask import Blueprint, Response
+from werkzeug import Request
 from werkzeug.exceptions import NotFound
 
 from evalkit_analysis.stills.stored import content_type, tiles_of
@@ -12,6 +13,7 @@ from evalkit_hits.store.database import Store
 from evalkit_hits.store.pictures import picture_part, picture_starting
 from evalkit_hits.web import limits
 from evalkit_hits.web.check_names import image_named, keyed_hash
+from evalkit_hits.web.express import express
 
 _CACHED_BYTES = 128 * 2**20  # of images, and as much again of checks
 _NAME = re.compile("[0-9a-f]{24}")
@@ -28,8 +30,8 @@ def image_routes(store: Store) -> Blueprint:
     routes.record_once(lambda setup: setup.app.config.update(IMAGE_KEY=secret))  # `screens` names checks
     one_at_a_time = threading.Lock()  # so that a check is made once, and a rush takes no more memory
 
-    def admit(name: str) -> None:
-        rate.count(limits.client_address())
+    def admit(request: Request, name: str) -> None:
+        rate.count(limits.client_address(request))
         if not _NAME.fullmatch(name):
             raise NotFound(_NO_IMAGE)
 
@@ -43,9 +45,9 @@ def image_routes(store: Store) -> Blueprint:
         seed = int.from_bytes(keyed_hash(f"{source} {variant}".encode(), secret))
         return check_images(original, seed)
 
-    @cached(LRUCache(_CACHED_BYTES, getsizeof=len), lock=threading.Lock())
-    def content(name: str) -> bytes:
-        admit(name)
+    @cached(LRUCache(_CACHED_BYTES, getsizeof=len), key=lambda _, name: name, lock=threading.Lock())
+    def content(request: Request, name: str) -> bytes:
+        admit(request, name)
         if stored := picture_starting(store, name):
             return stored
         check = image_named(name, secret)
@@ -56,12 +58,14 @@ def image_routes(store: Store) -> Blueprint:
         return scrambled if check.scrambled else intact
 
     @routes.get("/i/<name>.jpg")
-    def image(name: str) -> Response:
-        return _reply(content(name))
+    @express
+    def image(request: Request, name: str) -> Response:
+        return _reply(content(request, name))
 
     @routes.get("/i/<int(max=999):level>/<int(max=999):row>/<int:first>-<int:last>/<name>.jpg")
-    def tiles(name: str, level: int, row: int, first: int, last: int) -> Response:
-        admit(name)
+    @express
+    def tiles(request: Request, name: str, level: int, row: int, first: int, last: int) -> Response:
+        admit(request, name)
         some = tiles_of(picture_part(store, name, level, row) or b"")[first : last + 1]
         if not some:
             raise NotFound(_NO_IMAGE)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
-from flask import request
+from werkzeug import Request
 from werkzeug.exceptions import TooManyRequests
 
 MAX_REQUEST_BYTES = 64 * 1024
@@ -14,7 +14,7 @@ PER_ASSIGNMENT = 2_500
 PER_ADDRESS = 10_000
 
 
-def client_address() -> str | None:
+def client_address(request: Request) -> str | None:
     """Return the address that a request came from. Only a proxy on this computer may name another."""
     if request.remote_addr in ("127.0.0.1", "::1") and request.access_route:
         return request.access_route[-1]  # the proxy's own entry; a client could have written the earlier ones

@@ -1,11 +1,13 @@
 """The calls that the worker's page makes: vote, practise, get more pairs, catch up, finish."""
 
+import json
 import logging
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
-from flask import Blueprint, Response, jsonify, request
+from flask import Blueprint, Response, request
 from pydantic import BaseModel, Field, ValidationError
+from werkzeug import Request
 from werkzeug.exceptions import BadRequest, Conflict
 
 from evalkit_hits.design import Answer, Choice
@@ -18,6 +20,7 @@ from evalkit_hits.store.database import Store
 from evalkit_hits.store.studies import study_by_id
 from evalkit_hits.store.votes import VoteWriter
 from evalkit_hits.web import limits
+from evalkit_hits.web.express import express
 from evalkit_hits.web.farewell import farewell_after
 from evalkit_hits.web.screens import practice_screen, screens
 from evalkit_hits.web.tokens import Tokens
@@ -59,9 +62,8 @@ _Body = TypeVar("_Body", bound=_Signed)
 
 
 def _overtaken(positions: Sequence[int]) -> Response:
-    reply = jsonify(error="A different answer is already stored, and it stands.", refused=positions)
-    reply.status_code = Conflict.code
-    return reply
+    reply = {"error": "A different answer is already stored, and it stands.", "refused": positions}
+    return Response(json.dumps(reply), Conflict.code, content_type="application/json")
 
 
 def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
@@ -69,9 +71,9 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
     calls = Blueprint("voting", __name__, url_prefix="/api")
     writer, rate = VoteWriter(store), limits.RateLimit(limits.PER_ASSIGNMENT, store.clock)
 
-    def admit(shape: type[_Body], *, fresh: bool = True) -> tuple[_Body, Assignment, Launched]:
+    def admit(sent: Request, shape: type[_Body], *, fresh: bool = True) -> tuple[_Body, Assignment, Launched]:
         try:
-            body = shape.model_validate_json(request.get_data())
+            body = shape.model_validate_json(sent.get_data())
         except ValidationError as error:
             fault = error.errors()[0]
             raise BadRequest(f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}.") from None
@@ -83,8 +85,9 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
         return practice_result(len(study.design.practice), assignment.practice) == "passed"
 
     @calls.post("/vote")
-    def vote() -> Response:
-        body, assignment, study = admit(_Votes, fresh=False)
+    @express
+    def vote(sent: Request) -> Response:
+        body, assignment, study = admit(sent, _Votes, fresh=False)
         last = max(vote.position for vote in body.votes)
         if last >= len(assignment.trials) or not passed(study, assignment):
             assignment = tokens.holder(body.token, fresh=True)
@@ -100,7 +103,7 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
 
     @calls.post("/practice")
     def practise() -> Response | dict[str, Any]:
-        body, assignment, study = admit(_Practice)
+        body, assignment, study = admit(request, _Practice)
         assignment = working.practise(store, study, assignment.id, step=body.step, choice=body.choice)
         pairs, correct = study.design.practice, practice_side(assignment.id, body.step)
         if assignment.practice[body.step] != (body.choice == correct):
@@ -115,7 +118,7 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
 
     @calls.post("/pairs")
     def more_pairs() -> dict[str, Any]:
-        body, assignment, study = admit(_More)
+        body, assignment, study = admit(request, _More)
         if not passed(study, assignment):
             raise BadRequest("The practice comes first.")
         assignment = working.extend(store, study, assignment.id, have=body.have)
@@ -123,12 +126,12 @@ def voting_calls(store: Store, tokens: Tokens) -> Blueprint:
 
     @calls.post("/progress")
     def progress() -> dict[str, Any]:
-        _, assignment, _ = admit(_Signed)
+        _, assignment, _ = admit(request, _Signed)
         return {"answered": answered(store, assignment.id), "practised": len(assignment.practice)}
 
     @calls.post("/finish")
     def finish() -> dict[str, Any]:
-        body, assignment, study = admit(_Finish)
+        body, assignment, study = admit(request, _Finish)
         done = working.finish(store, study, assignment.id, comment=body.comment.replace("\0", "").strip())
         if isinstance(body.display, displays.Display):
             displays.record(store, done, body.display)

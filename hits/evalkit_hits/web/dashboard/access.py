@@ -25,7 +25,7 @@ def restrict(pages: Blueprint, store: Store) -> None:
 
     @pages.before_request
     def admit() -> ResponseReturnValue | None:
-        rate.count(limits.client_address())
+        rate.count(limits.client_address(request))
         # A sandboxed report sends no cookie, so its pictures' addresses carry a pass that opens nothing else.
         g.picture_pass = derived("pictures")
         if request.endpoint == _PICTURE and _matches(request.args.get("pass"), g.picture_pass):

@@ -66,13 +66,13 @@ def run(*, quick: bool) -> Iterator[Comparison]:
     (rate, p99), *peers = np.median(runs, axis=0)
     rates, waits = np.transpose(peers)
     yield higher(
-        "votes a second", rate, rates.max(), target=5, note="psiTurk {:.0f}, Potato {:.0f}".format(*rates)
+        "votes a second", rate, rates.max(), target=15, note="psiTurk {:.0f}, Potato {:.0f}".format(*rates)
     )
     yield lower(
         "p99 of a vote",
         p99,
         waits.min(),
-        target=10,
+        target=15,
         unit="ms",
         note="psiTurk {:.0f}, Potato {:.0f}".format(*waits),
     )

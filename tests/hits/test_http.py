@@ -129,6 +129,18 @@ def test_only_a_studys_own_images_are_served(store, client):
         assert client.get(path).status_code == 404
 
 
+def test_votes_and_images_answer_other_methods_and_errors_as_any_route_does(store, client):
+    study, _ = open_study(store, workers=1)
+    image = f"/i/{study.images['3']}.jpg"
+    head = client.head(image)
+    assert (head.data, head.content_length, head.mimetype) == (b"", 4, "image/jpeg")
+    assert "GET" in client.options(image).allow
+    assert "POST" in client.options("/api/vote").allow
+    for reply, status in (client.get("/api/vote"), 405), (client.post("/api/vote"), 400):
+        assert (reply.status_code, list(reply.json)) == (status, ["error"])
+    assert "Content-Security-Policy" in client.get(f"/i/{'0' * 24}.jpg").headers
+
+
 def test_markup_in_any_text_stays_text(store, client):
     open_study(
         store,

@@ -124,6 +124,7 @@ class VoteWriter:
         """Store the new votes of active workers, and tell whether that was all, as it nearly always is.
 
         It is one statement, since after each call of the driver a busy server makes us wait for the GIL.
+        SQLite commits it at once, as no transaction is open.
         """
         if not 0 < len(rows) <= _MOST_ROWS:
             return False

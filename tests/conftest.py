@@ -1,3 +1,4 @@
+import importlib.util
 import os
 
 import pytest
@@ -10,7 +11,7 @@ from tests.support.paths import DATA
 from tests.support.postgres import Postgres, postgres_programs
 from tests.support.site import CHROMIUM, chromium
 
-SLOW_FIXTURES = {"browser", "postgres", "data"}
+SLOW_FIXTURES = {"browser", "postgres", "data", "embed_extra"}
 SLOW_FILES = {"test_docs.py", "test_faults.py", "test_plan.py", "test_embedding.py"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -34,6 +35,11 @@ def pytest_collection_modifyitems(items):
 def data():
     need(DATA.is_dir(), "the public data sets in ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def embed_extra():
+    need(importlib.util.find_spec("torch") and importlib.util.find_spec("transformers"), "the embed extra")
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import hashlib
-import importlib.util
 import shutil
 import sys
 
@@ -94,8 +93,7 @@ def test_without_the_extra_the_message_says_how_to_get_it(photos, tmp_path, monk
         embed(photos, tmp_path / "f.npz")
 
 
-def test_the_real_model_agrees_with_transformers_and_tells_flowers_apart(data, tmp_path, cli):
-    need(importlib.util.find_spec("torch") and importlib.util.find_spec("transformers"), "the image model")
+def test_the_real_model_agrees_with_transformers_and_tells_flowers_apart(embed_extra, data, tmp_path, cli):
     import torch
     import transformers
 

@@ -1,6 +1,5 @@
 """Each family's embedding against Transformers' own, on tiny models with random weights."""
 
-import importlib.util
 import json
 
 import numpy as np
@@ -9,7 +8,6 @@ from PIL import Image
 
 from evalkit.embedding import embed, embed_like
 from evalkit.image_model import load_network
-from tests.support.needs import need
 
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
 VISION = TINY | {"image_size": 32, "patch_size": 8}
@@ -65,9 +63,8 @@ FAMILIES = {
 
 
 @pytest.fixture
-def saved(tmp_path):
+def saved(embed_extra, tmp_path):
     """Save a tiny model, and return it with the pictures as its processor prepares them."""
-    need(importlib.util.find_spec("torch") and importlib.util.find_spec("transformers"), "the image model")
     import torch
     import transformers
 

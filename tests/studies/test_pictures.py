@@ -2,16 +2,21 @@
 
 import io
 import shutil
+import sys
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
+import pytest
 from PIL import Image, JpegImagePlugin
 
 import evalkit
 from evalkit import embedding
 from evalkit.studies.loading import load_evidence
+from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.spool import Spool
+from evalkit_analysis.stills import decoding
 from tests.support.workers import write_study
 
 FIRST = Path(__file__).parents[1] / "stored" / "first"
@@ -74,6 +79,41 @@ def test_a_launched_image_is_found_by_its_bytes_when_another_file_comes_to_share
     assert evalkit.check(file=file)[0].problems == ()
     Image.new("RGB", (8, 8)).save(tmp_path / "images" / "disc2.png")
     assert "disc2.png has different bytes" in evalkit.check(file=file)[0].problems[0]
+
+
+def heic_study(folder):
+    file = write_study(folder, items=8, workers=2, analysis={"resamples": 20})
+    for path in sorted((folder / "images").iterdir())[1:]:
+        pillow_heif.from_pillow(Image.open(path).convert("RGB")).save(path.with_suffix(".heic"))
+        path.unlink()
+    return file
+
+
+def uninstall_heic(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    decoding._register_heif.cache_clear()
+
+
+def test_without_the_extra_a_heic_file_is_refused_with_the_way_to_get_it(tmp_path, monkeypatch):
+    file = heic_study(tmp_path)
+    uninstall_heic(monkeypatch)
+    assert "[heic]" in evalkit.check(file=file)[0].problems[0]
+    with pytest.raises(EvalkitError, match=r"disc1.heic: .*\[heic\]"):
+        evalkit.embed(tmp_path / "images", tmp_path / "f.npz", load=lambda *_, **__: pytest.fail)
+
+
+def test_a_study_launched_with_heic_files_is_finished_without_the_extra(tmp_path, monkeypatch):
+    file = heic_study(tmp_path)
+    evalkit.launch("s", file=file, workers=1)
+    evalkit.simulate("s", file=file)
+    uninstall_heic(monkeypatch)
+    assert evalkit.check(file=file)[0].problems == ()
+    evalkit.launch("s", file=file)
+    evalkit.analyze(
+        bundle=evalkit.export("s", file=file, simulated=True, out=tmp_path / "bundle"),
+        out=tmp_path / "report",
+    )
+    assert len(load_evidence("s", file=file, simulated=True)[0].images) == 8
 
 
 def test_a_spool_gives_back_what_it_was_given_between_writes():

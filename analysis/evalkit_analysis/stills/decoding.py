@@ -9,12 +9,13 @@ from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageFile, ImageFilter, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageFile, ImageFilter, ImageOps, UnidentifiedImageError
 
 from evalkit_analysis.base.errors import EvalkitError
 
 MAX_PIXELS = 89_000_000  # just under the size at which Pillow starts to warn
-_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "HEIF", "JPEG2000")
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "JPEG2000")
+_HEIF_HEADERS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
 _DARK = 64  # of 255
 _NEARLY_WHITE = 230  # of 255
 _WHITE_OUTLINE = 0.2  # the share of an outline that may melt into a white backdrop
@@ -33,6 +34,10 @@ Treatment = dict[Step, object]
 
 class UnreadableImage(EvalkitError):
     """Says what is wrong and how to mend it. The caller adds which file it is."""
+
+
+class MissingDecoder(UnreadableImage):
+    """The file may be sound, but needs an extra that is not installed."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,8 @@ def is_ordinary(data: bytes) -> bool:
     """Say from its header whether an image is opaque, with 8-bit samples that are sRGB or profiled."""
     try:
         image = _open(data)
+    except MissingDecoder:
+        raise
     except Exception:  # as in `decode`
         return False
     profiled_otherwise = "icc_profile" in image.info and image.mode not in ("RGB", "CMYK")
@@ -75,14 +82,23 @@ def is_ordinary(data: bytes) -> bool:
 
 @cache
 def _register_heif() -> None:
-    from pillow_heif import register_heif_opener
-
+    try:
+        from pillow_heif import register_heif_opener
+    except ImportError:
+        raise MissingDecoder(
+            "a HEIC image needs evalkit's extra. Install it, as in pip install '.[heic]', or convert to JPEG."
+        ) from None
     register_heif_opener()
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
+    try:
+        return Image.open(io.BytesIO(data), formats=_FORMATS)
+    except UnidentifiedImageError:
+        if not data.startswith(_HEIF_HEADERS, 4):
+            raise
     _register_heif()
-    return Image.open(io.BytesIO(data), formats=_FORMATS)
+    return Image.open(io.BytesIO(data), formats=["HEIF"])
 
 
 def _decode(data: bytes, size: int, on_grey: bool) -> Decoded:

@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
 
-.PHONY: demo quick test lint
+.PHONY: demo quick test lowest lint
 
 demo: .venv/.product
 	$(BIN)/evalkit demo . $(ARGS)
@@ -11,6 +12,14 @@ quick: .venv/.tests
 
 test: .venv/.tests
 	$(BIN)/pytest -n auto $(ARGS)
+
+# The quick tests, with each dependency at the lowest version that pyproject.toml allows.
+lowest: .venv/.tests
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --extra heic --extra postgres \
+	  pyproject.toml --output-file $(LOWEST)/versions.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt --editable '.[test]'
+	$(LOWEST)/bin/pytest -n auto -m "not slow" --disable-warnings $(ARGS)
 
 lint: .venv/.tests
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ NAMES = (
     "attributes",
     "calibration",
     "commands",
+    "embed",
     "faults",
     "growing",
     "images",

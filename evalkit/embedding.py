@@ -1,41 +1,36 @@
 """Embed a collection in batches, keeping finished work so that a second run does only the rest."""
 
-import hashlib
 import json
 import secrets
 import shutil
 import time
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from PIL import Image
 
 from evalkit.files.features import Features
 from evalkit.files.ids import IMAGE_SUFFIXES
-from evalkit.files.images import Location, find_images, in_parallel, open_image, read_bytes
+from evalkit.files.images import Location, find_images, in_parallel, read_bytes
 from evalkit.files.table import TableSource, name_of
-from evalkit.image_model import Network, load_network
+from evalkit.image_model import Model, Network, load_network
+from evalkit.photo_loading import Photo, decode_photo, digest_of, load_photo, load_photos
 from evalkit_analysis.base.atomic import replacing
 from evalkit_analysis.base.csv_text import write_csv
 from evalkit_analysis.base.errors import EvalkitError
 from evalkit_analysis.base.output_files import check_destination, writing
 from evalkit_analysis.base.progress import Progress, silent
-from evalkit_analysis.stills.decoding import is_ordinary
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 DEFAULT_CLASSIFIER = "microsoft/resnet-50"
 FORMAT = 2
-BATCH = 16
-MAX_ASPECT = 20
 _SAVE_SECONDS = 5
-_DECODED_SIDE = 1024
 _SUFFIXES = (".npz", ".csv", ".parquet", "")
 
 _Rows = dict[str, NDArray[np.float32]]
@@ -61,6 +56,7 @@ def embed(
     float32: bool = False,
     legacy: bool = False,
     overwrite: bool = False,
+    reuse: Iterable[str | Path] = (),
     progress: Progress = silent,
     load: Callable[..., Network] = load_network,
 ) -> Embedded:
@@ -79,6 +75,8 @@ def embed(
     model, classemes, float32, legacy
         Passed to ``load``; see `evalkit.image_model.load_network`. The model is `DEFAULT_MODEL` unless named,
         or `DEFAULT_CLASSIFIER` with ``classemes``.
+    reuse
+        Other .npz files from `embed`, whose rows are taken where the image and the model are the same.
     """
     out = Path(out)
     if out.is_dir() or out.suffix.lower() not in _SUFFIXES:
@@ -95,21 +93,20 @@ def embed(
     recipe = _recipe(model, classemes, float32, legacy)
     parts = out.with_name(f".{out.name}.parts")
     rows: _Rows = {}
-    for earlier in (out, *sorted(parts.glob("[!.]*.npz"))):
+    for earlier in (*map(Path, reuse), out, *sorted(parts.glob("[!.]*.npz"))):  # its own rows come out on top
         rows |= _read_rows(earlier, recipe)
-    network = cache(partial(load, str(model), classemes=classemes, float32=float32, legacy=legacy))
+    network = partial(load, str(model), classemes=classemes, float32=float32, legacy=legacy)
     digests: dict[str, str] = {}
     broken: dict[str, str] = {}
     unsaved: _Rows = {}
     known, saved_at = len(rows), time.monotonic()
     progress("Embedding", 0, len(index))
     try:
-        for batch in _opened(index, rows):
-            broken |= {one.item: one.problem for one in batch if one.problem}
-            digests |= {one.item: one.digest for one in batch if not one.problem}
-            if fresh := {one.digest: one.picture for one in batch if one.picture}:
-                unsaved |= zip(fresh, network()(list(fresh.values())), strict=True)
-                rows |= unsaved
+        for photos, fresh in _batches(index, rows, network):
+            broken |= {item: photo.problem for item, photo in photos.items() if photo.problem}
+            digests |= {item: photo.digest for item, photo in photos.items() if not photo.problem}
+            rows |= fresh
+            unsaved |= fresh
             if unsaved and time.monotonic() - saved_at > _SAVE_SECONDS:
                 _save_part(parts, unsaved, recipe)
                 unsaved, saved_at = {}, time.monotonic()
@@ -128,15 +125,34 @@ def embed(
     return Embedded(features, len(rows) - known, broken, index.notes)
 
 
+def check_models(
+    models: Mapping[str, str | Path], *, legacy: Collection[str] = (), earlier: Iterable[Path] = ()
+) -> None:
+    """Refuse every method's model that cannot be loaded, before time goes into embedding with the others.
+
+    A model that made one of the ``earlier`` files is not loaded again.
+    """
+    used = {str(recipe) for path in earlier for recipe in _stored(path, "recipe")}
+    problems = []
+    for method, model in models.items():
+        if len(models) > 1 and _recipe(model, False, False, method in legacy) not in used:
+            try:
+                load_network(str(model), legacy=method in legacy)
+            except EvalkitError as error:
+                problems.append(str(error))
+    if problems:
+        raise EvalkitError("\n  ".join(dict.fromkeys(problems)))
+
+
 def embed_like(photo: Path, features: Path) -> NDArray[np.float32] | None:
     """Embed one photo as a features file's rows were, or return None if `embed` did not make that file."""
     stored = _stored(features, "recipe")
     if not stored:
         return None
     data = read_bytes(photo)
-    if (known := _read_rows(features, str(stored[0])).get(_digest(data))) is not None:
+    if (known := _read_rows(features, str(stored[0])).get(digest_of(photo, data))) is not None:
         return known
-    recipe, picture = json.loads(str(stored[0])), _decode(photo, data)
+    recipe, picture = json.loads(str(stored[0])), decode_photo(photo, data)
     network = load_network(
         recipe["model"],
         classemes=recipe["classemes"],
@@ -144,14 +160,6 @@ def embed_like(photo: Path, features: Path) -> NDArray[np.float32] | None:
         legacy=recipe["format"] == 1,
     )
     return np.asarray(network([picture])[0])
-
-
-def _digest(data: bytes) -> str:
-    """Name an image's row. The first version decoded unusual images wrongly, so their names differ."""
-    digest = hashlib.sha256(data)
-    if not is_ordinary(data):
-        digest.update(b"decoder 2")
-    return digest.hexdigest()[:32]
 
 
 def _recipe(model: str | Path, classemes: bool, float32: bool, legacy: bool) -> str:
@@ -170,35 +178,26 @@ def _recipe(model: str | Path, classemes: bool, float32: bool, legacy: bool) -> 
     )
 
 
-@dataclass(frozen=True)
-class _Opened:
-    item: str
-    digest: str = ""
-    picture: Image.Image | None = None
-    problem: str = ""
-
-
-def _decode(location: Location, data: bytes) -> Image.Image:
-    picture = open_image(location, data=data, size=_DECODED_SIDE).picture
-    if max(picture.size) > MAX_ASPECT * min(picture.size):  # scaling its short side up would take gigabytes
-        raise EvalkitError(f"{location}: one side is over {MAX_ASPECT} times the other. Crop the image.")
-    return picture
-
-
-def _opened(index: Mapping[str, Location], rows: _Rows) -> Iterator[list[_Opened]]:
-    """Yield batches, reading the next while one is used. Images that are in ``rows`` are not decoded."""
-
-    def read(item: str) -> _Opened:
-        try:
-            data = read_bytes(index[item])
-            digest = _digest(data)
-            return _Opened(item, digest, None if digest in rows else _decode(index[item], data))
-        except (EvalkitError, OSError) as error:
-            return _Opened(item, problem=str(error))
-
-    opened = in_parallel(read, index, ahead=BATCH)
-    while batch := list(islice(opened, BATCH)):
-        yield batch
+def _batches(
+    index: Mapping[str, Location], rows: _Rows, load: Callable[[], Network]
+) -> Iterator[tuple[dict[str, Photo], _Rows]]:
+    """Yield batches of photos, with the rows that ``rows`` lacks. The network is loaded only if needed."""
+    rest, read = dict(index), partial(load_photo, known=rows)
+    for item, photo in zip(index, in_parallel(read, index.values()), strict=True):
+        if photo.picture is not None:
+            break
+        del rest[item]
+        yield {item: photo}, {}
+    else:
+        return
+    network = load()
+    model = network if isinstance(network, Model) else Model(network)
+    loaded = zip(rest, load_photos(rest, rows, model.framing, ahead=model.batch), strict=True)
+    while photos := dict(islice(loaded, model.batch)):
+        new = {
+            one.digest: one.picture for one in photos.values() if not one.problem and one.digest not in rows
+        }
+        yield photos, dict(zip(new, model.run(list(new.values())), strict=True)) if new else {}
 
 
 def _stored(path: Path, *names: str) -> list[NDArray[np.generic]]:
@@ -211,8 +210,8 @@ def _stored(path: Path, *names: str) -> list[NDArray[np.generic]]:
 
 
 def _read_rows(path: Path, recipe: str) -> _Rows:
-    stored = _stored(path, "recipe", "digests", "values")
-    return dict(zip(stored[1].tolist(), stored[2], strict=True)) if stored and stored[0] == recipe else {}
+    stored = _stored(path, "recipe") == [recipe] and _stored(path, "digests", "values")
+    return dict(zip(stored[0].tolist(), stored[1], strict=True)) if stored else {}
 
 
 def _save_part(parts: Path, rows: _Rows, recipe: str) -> None:

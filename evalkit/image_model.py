@@ -1,12 +1,16 @@
 """Load a pretrained image network as a function from pictures to feature rows."""
 
+import textwrap
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
+from evalkit.photo_loading import Framing
 from evalkit_analysis.base.errors import EvalkitError
 
 Network = Callable[[Sequence[Image.Image]], NDArray[np.float32]]
@@ -14,6 +18,21 @@ Network = Callable[[Sequence[Image.Image]], NDArray[np.float32]]
 
 _DINOV2 = ("dinov2", "dinov2_with_registers")
 _UNUSED_POOLER = ("vit", "deit")  # their classifiers skip it, so even a saved one may be untrained
+BATCH = 16
+_CUDA_BATCH = 64
+_ROUNDING = 0.01  # of the pixels' spread: torchvision and Pillow round a little differently
+
+
+@dataclass(frozen=True)
+class Model:
+    """A `Network` in two steps, so that ``framing`` can be spread over the cores while ``run`` is at work."""
+
+    run: Callable[[Sequence[Any]], NDArray[np.float32]]
+    framing: Framing | None = None
+    batch: int = BATCH
+
+    def __call__(self, pictures: Sequence[Image.Image]) -> NDArray[np.float32]:
+        return self.run(list(map(self.framing, pictures)) if self.framing else pictures)
 
 
 def load_network(
@@ -46,7 +65,7 @@ def load_network(
     transformers.logging.disable_progress_bar()
     kind = transformers.AutoModelForImageClassification if classemes else transformers.AutoModel
     try:
-        prepare = transformers.AutoImageProcessor.from_pretrained(model, trust_remote_code=False)
+        processor = transformers.AutoImageProcessor.from_pretrained(model, trust_remote_code=False)
         config = transformers.AutoConfig.from_pretrained(model, trust_remote_code=False)
         if config.architectures == ["CLIPVisionModelWithProjection"] and not (classemes or legacy):
             kind = transformers.CLIPVisionModelWithProjection  # AutoModel would drop the projection
@@ -54,10 +73,7 @@ def load_network(
             model, use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )
     except (OSError, ValueError, ImportError) as error:
-        raise EvalkitError(
-            f"The model {model!r} cannot be loaded ({str(error).strip().splitlines()[0][:300]}). Name an "
-            "image model on the Hugging Face hub, or a folder that holds one with safetensors weights."
-        ) from None
+        raise EvalkitError(f"The model {model!r} {_why_not_loaded(error)}") from None
     # Transformers fills absent weights with random numbers. Only a pooler can be done without.
     if any("pooler" not in name for name in loading["missing_keys"]):
         lacks = "has no classifier" if classemes else "lacks some of its weights"
@@ -74,20 +90,69 @@ def load_network(
             return _class_and_mean_token(getattr(network, "vision_model", network), pixels)
         return _own_embedding(network, pixels, has_pooler=has_pooler)
 
-    def run(pictures: Sequence[Image.Image]) -> NDArray[np.float32]:
-        pixels = prepare(images=list(pictures), return_tensors="pt", input_data_format="channels_last")
+    def run(pictures: Sequence[Any]) -> NDArray[np.float32]:
+        if framing:
+            pixels = _normalised(pictures, processor, device)
+        else:
+            pixels = _processed(pictures, processor).to(device)
         with torch.inference_mode(), torch.autocast(device, torch.bfloat16, has_bfloat16 and not float32):
-            rows = features(pixels["pixel_values"].to(device))
+            rows = features(pixels)
         return np.asarray(rows.float().cpu().numpy(), np.float32).reshape(rows.shape[:2])
 
     try:
-        run([Image.new("RGB", (32, 32))])
+        framing = _framing(processor)
+        loaded = Model(run, framing, _CUDA_BATCH if device == "cuda" else BATCH)
+        loaded([Image.new("RGB", (32, 32))])
     except (AttributeError, TypeError, ValueError):
         raise EvalkitError(
             f"The model {model!r} does not turn a picture into features by itself. Choose an image encoder, "
             "such as facebook/dinov2-small."
         ) from None
-    return run
+    return loaded
+
+
+def _why_not_loaded(error: Exception) -> str:
+    said = str(error).strip()
+    if not isinstance(error, OSError):  # which quotes the model's name
+        for library in ("timm", "torchvision"):  # timm brings torchvision
+            if library in said.lower() and not find_spec(library):
+                return f"needs {library}. Install it: pip install {library}"
+    if not isinstance(error, ImportError):  # the others go on to list every kind of model
+        said = textwrap.shorten(said.splitlines()[0], 300)
+    return (
+        f"cannot be loaded ({' '.join(said.split())}). Name an image model on the Hugging Face hub, "
+        "or a folder that holds one with safetensors weights."
+    )
+
+
+def _processed(pictures: Sequence[Image.Image], processor: Any) -> Any:
+    """Run the model's own processor, enlarging any picture so low that its rows would pass for channels."""
+    pictures = [ImageOps.scale(each, 5) if each.height <= 4 else each for each in pictures]
+    return processor(images=pictures, return_tensors="pt")["pixel_values"]
+
+
+def _normalised(framed: Sequence[NDArray[np.uint8]], processor: Any, device: str) -> Any:
+    """Send framed pictures to the device as bytes, and do the processor's arithmetic there."""
+    import torch
+
+    pixels = torch.from_numpy(np.stack(framed)).to(device).permute(0, 3, 1, 2).contiguous().float()
+    mean, std = torch.tensor([processor.image_mean, processor.image_std], device=device).view(2, -1, 1, 1)
+    return pixels.mul_(processor.rescale_factor).sub_(mean).div_(std)
+
+
+def _framing(processor: Any) -> Framing | None:
+    """Return the processor's scaling and cropping, if with `_normalised` they give its pixels on noise."""
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (251, 333, 3), np.uint8))
+    probes = [noise, noise.transpose(Image.Transpose.TRANSPOSE)]
+    try:
+        expected = _processed(probes, processor)
+        size, crop = dict(processor.size), (expected.shape[3], expected.shape[2])
+        short_side = int((size.get("shortest_edge") or 0) / (getattr(processor, "crop_pct", None) or 1))
+        framing = Framing(short_side or (size["width"], size["height"]), crop, int(processor.resample))
+        error = (_normalised(list(map(framing, probes)), processor, "cpu") - expected).abs().mean()
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError):  # it has other settings
+        return None
+    return framing if error < _ROUNDING * expected.std() else None
 
 
 def _own_embedding(network: Any, pixels: Any, *, has_pooler: bool) -> Any:

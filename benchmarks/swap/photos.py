@@ -12,9 +12,9 @@ from PIL import Image
 
 from benchmarks.measure import Comparison, higher, lower, median_seconds
 from benchmarks.swap.scale import against_linear_svc
-from evalkit.embedding import BATCH, DEFAULT_MODEL, embed
+from evalkit.embedding import DEFAULT_MODEL, embed
 from evalkit.files.captions import read_captions
-from evalkit.image_model import load_network
+from evalkit.image_model import BATCH, load_network
 from evalkit.swap.corpus import Corpus, load_corpus
 from evalkit.swap.defaults import BASELINE, DEFAULT_METHOD
 from evalkit.swap.evaluation import evaluate_swap

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evalkit.embedding import embed
+from evalkit.embedding import check_models, embed
 from evalkit.files.ids import IdIndex, refuse_misspelt
 from evalkit.files.images import find_images
 from evalkit.files.table import TableSource
@@ -38,6 +38,7 @@ def embedded(
     models: Mapping[str, str | Path], images: TableSource | None, notes: list[str], progress: Progress
 ) -> Iterator[dict[str, Path]]:
     """Yield a scratch file of features for each model."""
+    check_models(models)
     with tempfile.TemporaryDirectory() as scratch:
         files = {method: Path(scratch, f"{at}.npz") for at, method in enumerate(models)}
         for method, model in models.items():

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Location = Path | str
 """A file, or a URL."""
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_BYTES = 200 * 2**20
@@ -188,7 +189,7 @@ def render(location: Location, *, size: int, data: bytes | None = None) -> bytes
     return to_jpeg(open_image(location, data=data, size=size).picture)
 
 
-def in_parallel(work: Callable[[str], Result], items: Iterable[str], *, ahead: int = 0) -> Iterator[Result]:
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], *, ahead: int = 0) -> Iterator[Result]:
     """Yield ``work`` on each item in order, from a thread a core, a few items (or ``ahead``) in advance.
 
     Pillow and hashlib release the interpreter's lock. Four threads at least keep downloads overlapping.

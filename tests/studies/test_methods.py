@@ -1,17 +1,22 @@
 """Several features files or models, each of which is a method."""
 
+import re
 import shutil
+from collections import Counter
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.metrics.pairwise import cosine_similarity
 
 import evalkit
 from evalkit import embedding
 from evalkit.studies.freezing import draft_of
 from evalkit.studies.project import load_project
+from evalkit_analysis.base.errors import EvalkitError
 from evalkit_hits.store import studies
 from tests.support.workers import write_study
 
@@ -76,21 +81,52 @@ def test_renaming_a_launched_method_is_refused(tmp_path, features):
     assert "features was" in checked.problems[0]
 
 
-def test_photos_and_three_models_make_a_study_and_are_embedded_once(tmp_path, monkeypatch):
-    loaded = []
+@pytest.fixture
+def embedded(monkeypatch):
+    """Stand in for every model, and list each one once for every picture that it embeds."""
+    done = []
 
     def load(model, **_):
-        loaded.append(model)
-        side = len(loaded) + 1
-        return lambda pictures: np.float32([np.ravel(each.resize((side, side))) for each in pictures]) - 200
+        if model.startswith("timm/"):
+            raise EvalkitError(f"{model} needs timm.")
 
+        def network(pictures):
+            done.extend([model] * len(pictures))
+            side = 2 + len(Path(model).name)
+            return np.float32([np.ravel(each.resize((side, side))) for each in pictures]) - 200
+
+        return network
+
+    monkeypatch.setattr(embedding, "load_network", load)
     monkeypatch.setattr(embedding, "embed", partial(embedding.embed, load=load))
+    return done
+
+
+def test_every_model_is_checked_before_any_embeds(tmp_path, embedded):
+    found = draft(study(tmp_path, task="compare", models=["a/b", "timm/c", "timm/d"]))
+    assert re.findall("timm/. needs timm", found.problems[0]) == ["timm/c needs timm", "timm/d needs timm"]
+    assert not embedded
+
+
+def test_studies_share_features_where_photo_and_model_are_the_same(tmp_path, embedded):
+    first = draft(study(tmp_path, task="compare", models=["a/b", "a/cc"]))
+    Image.new("RGB", (16, 16), "red").save(tmp_path / "images" / "new.png")
+    embedded.clear()
+    second = draft(study(tmp_path, task="compare", models={"renamed": "a/cc", "x": "a/ddd"}))
+    assert Counter(embedded) == {"a/cc": 1, "a/ddd": 15}
+    scores = {(query, item): score for query, method, item, score in second.rankings if method == "renamed"}
+    for query, method, item, score in first.rankings:
+        assert method != "cc" or scores[query, item] == pytest.approx(score, abs=1e-5)
+
+
+def test_photos_and_three_models_make_a_study_and_are_embedded_once(tmp_path, embedded):
     (tmp_path / "tuned").mkdir()
     file = study(tmp_path, task="compare", models=["facebook/dinov2-small", "microsoft/resnet-50", "tuned"])
     found = draft(file)
     evalkit.launch("s", file=file)
     assert found.design.methods == ("dinov2-small", "resnet-50", "tuned")
-    assert loaded == ["facebook/dinov2-small", "microsoft/resnet-50", str(tmp_path / "tuned")]
+    models = ["facebook/dinov2-small", "microsoft/resnet-50", str(tmp_path / "tuned")]
+    assert Counter(embedded) == dict.fromkeys(models, 14)
     scores = pd.DataFrame(found.rankings).pivot(index=[0, 2], columns=1, values=3)
     assert not scores.T.duplicated().any()
     assert not evalkit.check(file=file)[0].problems
@@ -103,6 +139,7 @@ def test_only_a_study_launched_with_legacy_embeddings_keeps_them(tmp_path, monke
         return lambda pictures: np.float32([np.ravel(each.resize((side, side))) for each in pictures]) - 200
 
     embed, freeze = partial(embedding.embed, load=load), studies.freeze
+    monkeypatch.setattr(embedding, "load_network", load)
 
     def freeze_as_released(store, name, design, **stored):
         return freeze(store, name, design.model_copy(update={"version": 2}), **stored)

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from evalkit import photo_loading
 from evalkit.embedding import DEFAULT_MODEL, embed, embed_like
 from evalkit.files.features import read_features, unit_rows
+from evalkit.image_model import Model
+from evalkit.photo_loading import Framing
 from evalkit_analysis.base.errors import EvalkitError
 from tests.support.needs import need
 
@@ -77,6 +80,29 @@ def test_of_the_first_versions_rows_only_those_of_unusual_images_are_computed_ag
     np.savez(out, **stored)
     done = embed(photos, out, load=MeanColour().load)
     assert (done.computed, done.features.values[0].tolist()) == (1, [255, 255, 255])
+
+
+def test_a_files_own_rows_come_before_reused_ones(photos, tmp_path):
+    embed(photos, tmp_path / "f.npz", load=MeanColour().load)
+    embed(photos, tmp_path / "other.npz", load=lambda *_, **__: lambda pictures: np.ones((len(pictures), 3)))
+    done = embed(photos, tmp_path / "f.npz", reuse=[tmp_path / "other.npz"], load=pytest.fail)
+    assert done.features.values[:, 0].tolist() == list(range(40))
+
+
+def test_processes_give_the_rows_that_threads_give(photos, tmp_path, monkeypatch):
+    (photos / "003.png").write_bytes(b"not a picture")
+    shutil.copyfile(photos / "000.png", photos / "039.png")
+    model = Model(MeanColour(), Framing(4, (4, 4), Image.Resampling.BICUBIC))
+    threads = embed(photos, tmp_path / "f.npz", load=lambda *_, **__: model)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib.effective_n_jobs", lambda _: 2)
+    monkeypatch.setattr(photo_loading, "_MOST_THREADS", 1)
+    monkeypatch.setattr(photo_loading, "_PHOTOS_A_PROCESS", 1)
+    monkeypatch.setattr(photo_loading, "load_photo", pytest.fail)  # in this process
+    processes = embed(photos, tmp_path / "g.npz", load=lambda *_, **__: model)
+    assert (processes.computed, processes.broken) == (38, threads.broken)
+    assert processes.features.values[:, 0].tolist() == [0, 1, 2, *range(4, 39), 0]
+    assert np.array_equal(processes.features.values, threads.features.values)
 
 
 def test_broken_images_are_named_and_lose_nothing_else(photos, tmp_path):

@@ -1,5 +1,6 @@
 """Each family's embedding against Transformers' own, on tiny models with random weights."""
 
+import importlib.util
 import json
 
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 
 from evalkit.embedding import embed, embed_like
 from evalkit.image_model import load_network
+from evalkit_analysis.base.errors import EvalkitError
 
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
 VISION = TINY | {"image_size": 32, "patch_size": 8}
@@ -105,3 +107,65 @@ def test_a_first_format_file_gets_new_photos_like_its_rows_and_is_never_reused(s
     again = embed(photos, out, model=tmp_path / "model", float32=True)
     np.testing.assert_allclose(again.features.values, own[:1], atol=1e-5)
     np.testing.assert_allclose(embed_like(tmp_path / "new.png", out), own[1], atol=1e-5)
+
+
+SHAPES = [(40, 60), (60, 40), (32, 32), (333, 500), (501, 37), (5, 9), (30, 3)]
+SQUARE = {"height": 32, "width": 32}
+PROCESSORS = [
+    ("BitImageProcessor", {"size": {"shortest_edge": 37}, "crop_size": SQUARE}, True),
+    ("ConvNextImageProcessor", {"size": {"shortest_edge": 32}, "crop_pct": 0.875}, True),
+    ("SiglipImageProcessor", {"size": SQUARE}, True),
+    ("DeiTImageProcessor", {"size": {"height": 36, "width": 41}, "crop_size": SQUARE}, True),
+    ("ViTImageProcessor", {"size": SQUARE, "do_normalize": False}, False),
+    ("CLIPImageProcessor", {"size": {"shortest_edge": 24}, "crop_size": SQUARE}, False),  # it pads
+    ("MobileViTImageProcessor", {"size": {"shortest_edge": 36}, "crop_size": SQUARE}, False),  # it gives BGR
+]
+
+
+@pytest.mark.parametrize(("name", "options", "framed"), PROCESSORS)
+def test_the_features_are_those_of_the_plain_processor(name, options, framed, saved, tmp_path):
+    import transformers
+
+    model, _ = saved("ViTModel")
+    processor = getattr(transformers, name)(**options)
+    processor.save_pretrained(tmp_path / "model")
+    (tmp_path / "photos").mkdir()
+    rng = np.random.default_rng(1)
+    pictures = [Image.fromarray(rng.integers(0, 256, (*shape, 3), "u1")) for shape in SHAPES]
+    for at, picture in enumerate(pictures):
+        picture.save(tmp_path / "photos" / f"{at}.png")
+    expected = class_token(model, processor(pictures, return_tensors="pt")["pixel_values"])
+    done = embed(tmp_path / "photos", tmp_path / "f.npz", model=tmp_path / "model", float32=True)
+    np.testing.assert_allclose(done.features.values, expected, atol=1e-5)
+    assert bool(load_network(str(tmp_path / "model")).framing) == framed
+
+
+def test_a_processor_is_given_pictures_and_no_layout(saved, tmp_path, monkeypatch):
+    """With torchvision, a processor may read a picture channels first; and timm's takes no layout at all."""
+    import transformers
+
+    model, pixels = saved("ViTModel")
+    own = transformers.AutoImageProcessor.from_pretrained(tmp_path / "model")
+
+    def processor(images, return_tensors):
+        assert all(each.height > 4 for each in images)  # or Transformers 4 takes the rows for channels
+        return own(images, return_tensors=return_tensors)
+
+    monkeypatch.setattr(transformers.AutoImageProcessor, "from_pretrained", lambda *_, **__: processor)
+    rows = load_network(str(tmp_path / "model"), float32=True)([*PICTURES, Image.new("RGB", (9, 3))])
+    np.testing.assert_allclose(rows[:3], class_token(model, pixels), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("library", "processor"),
+    [("timm", "TimmWrapperImageProcessor"), ("torchvision", "DINOv3ViTImageProcessor")],
+)
+def test_a_missing_library_is_named(library, processor, saved, tmp_path):
+    if importlib.util.find_spec(library):
+        pytest.skip(f"{library} is installed")
+    saved("ViTModel")
+    (tmp_path / "model" / "preprocessor_config.json").write_text(
+        json.dumps({"image_processor_type": processor})
+    )
+    with pytest.raises(EvalkitError, match=f"pip install {library}$"):
+        load_network(str(tmp_path / "model"))

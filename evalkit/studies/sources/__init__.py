@@ -67,18 +67,24 @@ def _features(
         return {COSINE: study.features[0]}
     if study.features:
         return named(study.features, "features", lambda path: path.stem)
-    from evalkit.embedding import embed
+    from evalkit.embedding import check_models, embed
+
+    earlier = sorted(cache.parent.glob("[!.]*.npz"))  # every study's, which may share photos and a model
 
     def embedded(method: str, model: str | Path | None, out: Path) -> Path:
-        broken = embed(study.collection, out, model=model, legacy=method in legacy, progress=progress).broken
-        notes.extend(note for problem in broken.values() if (note := f"Left out {problem}") not in notes)
+        done = embed(
+            study.collection, out, model=model, legacy=method in legacy, reuse=earlier, progress=progress
+        )
+        notes.extend(note for problem in done.broken.values() if (note := f"Left out {problem}") not in notes)
         return out
 
     if not study.models:
         return {COSINE: embedded(COSINE, None, cache)}
+    models = named(study.models, "models", lambda model: Path(model).name)
+    check_models(models, legacy=legacy, earlier=earlier)
     return {
         method: embedded(method, model, cache.with_stem(f"{cache.stem} {_short_digest(method)}"))
-        for method, model in named(study.models, "models", lambda model: Path(model).name).items()
+        for method, model in models.items()
     }
 
 

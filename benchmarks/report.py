@@ -37,16 +37,16 @@ def _loose(*, queries: int, methods: int, **sizes: int) -> tuple[float, float]:
 
 
 def _shapes(*, quick: bool) -> Iterator[Comparison]:
-    """Compare many methods, and many queries, with five times the usual; and one huge query with 30 s."""
+    """Compare many methods, and many queries, with four times the usual; and one huge query with 30 s."""
     queries, workers, methods = (2, 5, 3) if quick else (12, 100, 20)
     paper = {"queries": queries, "items": 50, "workers": workers, "pairs": 100}
     usual, peak = _loose(methods=2, **paper)
     yield lower("votes file, 2 methods", usual, 10, unit="s", note=f"{peak:.0f} MB")
     shapes = {
-        f"{methods} methods": (5 * usual, paper | {"methods": methods}),
+        f"{methods} methods": (4 * usual, paper | {"methods": methods}),
         "2,000 queries of 200 votes": (
-            5 * usual,
-            {"queries": 2000, "items": 20, "workers": 10, "pairs": 20, "methods": 2},
+            4 * usual,
+            {"queries": 2000, "items": 50, "workers": 10, "pairs": 20, "methods": 2},
         ),
         "one query of 50,000 items": (
             30,

@@ -3,16 +3,17 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing import active_children
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")
 
-_TRIAL_SECONDS = 0.1
-_WORTH_STARTING, _WORTH_SENDING = 3.0, 0.3  # seconds of work left; starting the processes takes about one
-_PARCEL_SECONDS = 0.25
+_TRIAL_SECONDS = 0.05
+_WORTH_STARTING = 3.0  # seconds of work in all; starting the processes takes about one, and they stay
+_WORTH_SENDING = 0.3  # seconds of work that are left
+_PARCEL_SECONDS = 0.1
+_seconds_so_far = 0.0
 
 
 def spread(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
@@ -20,18 +21,16 @@ def spread(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> Iter
 
     The first jobs are done here and timed, so that a small study never waits for processes to start.
     """
-    start = time.thread_time()
+    global _seconds_so_far
+    before, start = _seconds_so_far, time.thread_time()
     for done, job in enumerate(jobs, 1):
         yield work(*job)
         spent = time.thread_time() - start
         seconds_left = spent / done * (len(jobs) - done)
-        if spent >= _TRIAL_SECONDS and seconds_left > (_WORTH_SENDING if _has_started() else _WORTH_STARTING):
+        _seconds_so_far = before + spent + seconds_left
+        if spent >= _TRIAL_SECONDS and seconds_left > _WORTH_SENDING and _seconds_so_far > _WORTH_STARTING:
             yield from _elsewhere(work, jobs[done:], seconds_left)
             return
-
-
-def _has_started() -> bool:
-    return any(child.name.startswith("Loky") for child in active_children())
 
 
 def _elsewhere(

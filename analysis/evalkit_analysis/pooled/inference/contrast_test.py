@@ -1,5 +1,7 @@
 """H4 in one query: does a method order the pool better than its baseline?"""
 
+from functools import partial
+
 from evalkit_analysis.base.arrays import Floats, Mask
 from evalkit_analysis.pooled.inference.fast_statistics import ContrastStatistic
 from evalkit_analysis.pooled.inference.monte_carlo import MonteCarloP, coin_flips
@@ -34,12 +36,12 @@ def contrast_test(
     """
     tops = ring_tops(settings)
     statistic = ContrastStatistic(votes.wins, votes.retrieved, method, baseline, settings.ring_rule)
-    size = len(votes.items)
-
-    def swapped(block: int, rings: Mask) -> Floats:
-        return statistic.redrawn(coin_flips(settings.seed, size, block), tops[rings])
-
+    swapped = partial(_swapped, statistic, tops, settings.seed)
     floors = {WIDE_NOTE: difference.p_floor}
     if guard is not None:
         floors[TILT_NOTE] = directional_p(guard.score, difference.value)
     return MonteCarloP(difference.value, swapped, floors, rounding=_SINGLE_PRECISION)
+
+
+def _swapped(statistic: ContrastStatistic, tops: Floats, seed: int, block: int, rings: Mask) -> Floats:
+    return statistic.redrawn(coin_flips(seed, len(statistic.wins), block), tops[rings])

@@ -5,11 +5,9 @@ tests/inference/test_fast_statistics.py. Candidates are put in the methods' orde
 depends on a name.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,38 +20,53 @@ _DENSE = 200  # below this many candidates, a dense product is the faster
 
 
 @dataclass(frozen=True)
-class Statistic:
-    """Each ring's ``observed`` statistic. ``redrawn`` takes (candidates, draws) and a mask of rings."""
+class OrderStatistic:
+    """What `order_statistic` sums, with the retrieved candidates in the method's order.
 
-    observed: Floats
-    redrawn: Callable[[NDArray[Any], NDArray[np.bool_]], Floats]
+    Attributes
+    ----------
+    net, against_all
+        Each candidate's net wins against each other, and against all where those count.
+    inside, ahead
+        (rings, places): how much of a place is in each ring; and how many places are nearer than it.
+    """
+
+    net: Floats
+    against_all: Floats
+    inside: Floats
+    ahead: list[int]
+
+    @property
+    def observed(self) -> Floats:
+        """Each ring's statistic in the method's own order."""
+        return self.redrawn(np.arange(len(self.net))[:, None], np.ones(len(self.inside), bool))[:, 0]
+
+    def redrawn(self, orders: NDArray[np.intp], rings: NDArray[np.bool_]) -> Floats:
+        """Return the statistic of some rings as (rings, draws), for ``orders`` of (candidates, draws)."""
+        weights = self.inside[rings]
+        depth = np.count_nonzero(weights.any(axis=0))
+        sums = self.against_all[orders[:depth]]
+        for at, nearer in enumerate(self.ahead[:depth]):
+            sums[at] -= self.net.take(orders[at] * len(self.net) + orders[:nearer]).sum(axis=0)
+        return np.asarray(weights[:, :depth] @ sums)
 
 
 def order_statistic(
     wins: Floats, retrieved: NDArray[np.bool_], place: Places, tops: Floats, rule: Rule
-) -> Statistic:
+) -> OrderStatistic:
     """Count consistent less inconsistent votes in each ring. A draw is an order of the retrieved.
 
     It is summed as the net wins of the ring's candidates against all, corrected for their votes against each
     other, so a draw costs the same in a pool of 50 or of 500.
     """
     order = np.flatnonzero(retrieved)[np.argsort(place.above[retrieved], kind="stable")]
-    size, above, inside = len(order), place.above[order], place.inside(tops)[:, order]
+    above, inside = place.above[order], place.inside(tops)[:, order]
     inside = inside[:, : np.count_nonzero(inside.any(axis=0))]
     ahead = np.searchsorted(above, above[: inside.shape[1]]).tolist()
     between = wins[np.ix_(order, order)].astype(np.float32)
     net = between - between.T
     against_all = net.sum(axis=1, dtype=np.float64) * (rule == "either")
-
-    def statistic(orders: NDArray[np.intp], weights: Floats) -> Floats:
-        depth = np.count_nonzero(weights.any(axis=0))
-        sums = against_all[orders[:depth]]
-        for at, nearer in enumerate(ahead[:depth]):
-            sums[at] -= net.take(orders[at] * size + orders[:nearer]).sum(axis=0)
-        return np.asarray(weights[:, :depth] @ sums)
-
-    observed = statistic(np.arange(size)[:, None], inside)[:, 0]
-    return Statistic(observed, lambda orders, rings: statistic(orders, inside[rings]))
+    return OrderStatistic(net, against_all, inside, ahead)
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,7 @@ class MonteCarloP:
         Each ring's statistic. It is zero for no effect, and its sign is the direction.
     under_null
         Given a block's number and a mask of rings, their statistics under the null, as (rings, draws).
+        It may be sent to another process, which is slow for a closure.
     floors
         P-values that each ring's may not fall below, by the reason that a note would give.
     rounding

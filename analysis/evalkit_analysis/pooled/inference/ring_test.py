@@ -1,7 +1,9 @@
 """H2 and H3 in one query: do people agree with a method's order?"""
 
+from functools import partial
+
 from evalkit_analysis.base.arrays import Floats, Mask
-from evalkit_analysis.pooled.inference.fast_statistics import order_statistic
+from evalkit_analysis.pooled.inference.fast_statistics import OrderStatistic, order_statistic
 from evalkit_analysis.pooled.inference.monte_carlo import MonteCarloP, permutations
 from evalkit_analysis.pooled.inference.query_votes import QueryVotes
 from evalkit_analysis.pooled.inference.rings import Places, ring_tops
@@ -25,12 +27,11 @@ def ring_test(
     the `stratified_order_z` of a pool that several methods filled.
     """
     statistic = order_statistic(votes.wins, votes.retrieved, place, ring_tops(settings), settings.ring_rule)
-    size = int(votes.retrieved.sum())
-
-    def shuffled(block: int, rings: Mask) -> Floats:
-        return statistic.redrawn(permutations(settings.seed, size, block), rings)
-
-    floors = {WIDE_NOTE: share.p_floor}
+    observed, floors = statistic.observed, {WIDE_NOTE: share.p_floor}
     if guard is not None:
-        floors[TILT_NOTE] = directional_p(guard.score, statistic.observed)
-    return MonteCarloP(statistic.observed, shuffled, floors)
+        floors[TILT_NOTE] = directional_p(guard.score, observed)
+    return MonteCarloP(observed, partial(_shuffled, statistic, settings.seed), floors)
+
+
+def _shuffled(statistic: OrderStatistic, seed: int, block: int, rings: Mask) -> Floats:
+    return statistic.redrawn(permutations(seed, len(statistic.net), block), rings)

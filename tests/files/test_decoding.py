@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from typing import get_args
 
 import numpy as np
 import pillow_heif
@@ -10,7 +11,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms, ImageDraw, PngImagePlugin
 
 from evalkit.files.images import render
-from evalkit_analysis.stills.decoding import decode, is_ordinary
+from evalkit_analysis.stills.decoding import Remark, decode, is_ordinary
 from evalkit_analysis.stills.thumbnails import SIDE, jpeg, png, thumbnail
 
 RAMP = np.tile(np.linspace(0, 1, SIDE), (SIDE, 1))
@@ -56,7 +57,7 @@ def shows(data, expected, *, remarks=(), within=3):
     served = Image.open(io.BytesIO(render("a", size=SIDE, data=data)))
     for picture in served, thumbnail(data):
         assert np.abs(np.asarray(picture, float) - expected).mean() < within
-    assert decode(data, size=SIDE).remarks == set(remarks)
+    assert decode(data, size=SIDE).treatment.keys() & get_args(Remark) == set(remarks)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "PPM", "JPEG2000"])

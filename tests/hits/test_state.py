@@ -279,7 +279,8 @@ def test_a_misspelt_setting_is_shown(tmp_path):
 def test_a_search_ignores_the_case_of_any_letter(tmp_path):
     site = Site(tmp_path, workers=2)
     join(site.client, "/s/s?worker=Émilie")
-    assert "<td>Émilie</td>" in site.researcher.read("s/s/workers?search=émilie")
+    for typed in "émilie", "e\N{COMBINING ACUTE ACCENT}milie":
+        assert "<td>Émilie</td>" in site.researcher.read(f"s/s/workers?search={typed}")
 
 
 def once_made(site, path=""):

@@ -5,7 +5,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,10 +46,6 @@ class Decoded:
 
     picture: Image.Image
     treatment: Treatment
-
-    @property
-    def remarks(self) -> frozenset[Remark]:
-        return frozenset(remark for remark in get_args(Remark) if remark in self.treatment)
 
 
 def decode(data: bytes, *, size: int, on_grey: bool = False) -> Decoded:

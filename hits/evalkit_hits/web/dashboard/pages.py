@@ -1,5 +1,6 @@
 """Follow a project's studies, find a worker, and launch, pause, resume or close."""
 
+import unicodedata
 from collections.abc import Callable
 
 import segno
@@ -71,7 +72,8 @@ def dashboard_pages(store: Store, controls: Controls, workers_site: Callable[[St
 
     @pages.get("/s/<name>/workers")
     def workers(name: str) -> str:
-        before, search = request.args.get("before", type=int), request.args.get("search", "").strip()
+        before = request.args.get("before", type=int)
+        search = unicodedata.normalize("NFC", request.args.get("search", "")).strip()  # as names are stored
         if before is not None and not 0 < before < 2**31:
             before = None
         rows = worker_rows(store, launched(name).id, before=before, most=_PAGE, search=search)

@@ -152,4 +152,6 @@ class Tiled {
 }
 
 // `room` is the most that the image's pane can be, in screen pixels.
-export const stillOf = (name, layout, room) => (layout?.levels ? new Tiled(name, layout, room) : new Whole(name, layout));
+export function stillOf(name, layout, room) {
+  return layout?.levels ? new Tiled(name, layout, room) : new Whole(name, layout);
+}

@@ -67,15 +67,13 @@ def _choices(evidence: Evidence, votes: pd.DataFrame) -> Iterator[tuple[pd.DataF
 
 def _by_rankings(votes: pd.DataFrame, methods: Iterable[tuple[Hashable, pd.DataFrame]]) -> Iterator[_Choice]:
     sides = [pd.MultiIndex.from_frame(votes[["query", side]]) for side in ("left", "right")]
+    left_items = votes["left"].unique()
     for method, ranking in methods:
-        if (
-            ranking["item"].isin(sides[0].levels[1]).any()
-        ):  # else it is one of the sides, and no judge of them
-            scores = ranking.groupby(["query", "item"])["score"].max()
-            yield (
-                str(method),
-                chooses_left(*(scores.reindex(side).fillna(-np.inf).to_numpy() for side in sides)),
-            )
+        if not ranking["item"].isin(left_items).any():
+            continue  # the ranking is one of the sides, and no judge of them
+        scores = ranking.groupby(["query", "item"])["score"].max()
+        left, right = (scores.reindex(side).fillna(-np.inf).to_numpy() for side in sides)
+        yield str(method), chooses_left(left, right)
 
 
 def _by_cosine(

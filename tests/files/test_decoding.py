@@ -147,6 +147,15 @@ def test_a_rotated_photo_is_turned_once(kind):
     assert is_ordinary(data)
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "JPEG2000"])
+def test_a_picture_that_needs_no_change_is_free_of_its_file_too(kind):
+    pillow_heif.register_heif_opener()
+    data = saved(Image.new("RGB", (SIDE, SIDE), (200, 100, 50)), kind)
+    picture = decode(data, size=SIDE).picture
+    assert (picture.format, picture.info) == (None, {})
+    shows(data, [200, 100, 50])
+
+
 def test_an_animation_shows_its_first_frame_and_says_so():
     first, second = (Image.new("RGB", (SIDE, SIDE), colour) for colour in ("red", "blue"))
     shows(saved(first, "GIF", save_all=True, append_images=[second]), (255, 0, 0), remarks=["first_frame"])

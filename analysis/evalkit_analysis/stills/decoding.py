@@ -127,6 +127,8 @@ def _decode(data: bytes, size: int, on_grey: bool) -> Decoded:
         picture = _on_backdrop(picture, image.getchannel("A"), treatment, on_grey)
     if _brightest(picture) <= _DARK:
         treatment["dark"] = True
+    if picture is opened:  # it is still tied to its file, whose reader needs the metadata
+        picture = picture.copy()
     picture.info = {}
     return Decoded(picture, treatment)
 

@@ -11,6 +11,7 @@ from evalkit_analysis.pooled.inference.monte_carlo import BLOCK, MonteCarloP, dr
 from evalkit_analysis.pooled.inference.shares import WORKERS_NOTE
 from evalkit_analysis.results import establish, infer
 from evalkit_analysis.settings import AnalysisSettings
+from evalkit_analysis.statistics.corrections import benjamini_hochberg
 from evalkit_analysis.statistics.looks import pooled_alpha_spent
 from tests.inference.kit import rankings_of, run, votes_of
 from tests.support.simulated_studies import noisy, pair_study
@@ -56,6 +57,24 @@ def test_the_draws_reach_a_looks_level_at_a_bounded_cost_or_do_not_try(size, tes
     draw_until_decided(family, np.ones((tests, 1), bool), label="", progress=silent, level=level)
     assert {test.value[0] <= level for test in family} == {passes}
     assert max(test.draws[0] for test in family) <= most_blocks * BLOCK
+
+
+def test_a_borderline_ring_costs_its_whole_test_and_a_lone_discovery_is_still_reached():
+    tests, rings, level = 24, 8, 0.002
+
+    def family_of(first_rings):
+        def drawn_with(first_p):
+            p = np.array([first_p] + [0.5] * (rings - 1))[:, None]
+            return lambda block, due: (np.random.default_rng(block).random((rings, BLOCK)) < p)[due]
+
+        family = [MonteCarloP(np.ones(rings), drawn_with(p), {}) for p in first_rings]
+        draw_until_decided(family, np.ones((tests, rings), bool), label="", progress=silent, level=level)
+        return family
+
+    borderline = family_of([level / rings / 2] * tests)
+    assert max(test.draws.max() for test in borderline) <= 32 * BLOCK
+    lone = family_of([0] + [0.5] * (tests - 1))
+    assert benjamini_hochberg(np.concatenate([test.value for test in lone]))[0] <= level
 
 
 def test_a_querys_verdict_needs_more_than_the_taste_of_a_few_workers():

@@ -103,8 +103,8 @@ def draw_until_decided(
     each starts with a `MonteCarloP.glance`, and five extreme draws are enough.
 
     A look far from the planned size has a tiny ``level``, which would take millions of draws. So their cost
-    is bounded too, and a level that the bound puts out of reach gets one block. Either can only raise a p
-    that no draw has matched, and neither comes into play at the full level.
+    is bounded too, and a level that the bound puts out of reach gets one block. A test's rings share their
+    draws, so the cost is counted in tests. A p from fewer draws is less precise, but still valid.
     """
     floors = np.array([test.floor for test in tests])
     undecided, enough = np.ones(family.shape, bool), _ENOUGH_EXTREMES
@@ -132,7 +132,7 @@ def draw_until_decided(
         undecided &= family & (extremes < enough) & (highest > floors)
         undecided[family] &= could_pass & could_fail
         blocks = range(blocks.stop, 2 * blocks.stop)
-        if len(blocks) * undecided.sum() > _MOST_BLOCKS_A_TEST * family.sum():
+        if len(blocks) * undecided.any(axis=1).sum() > _MOST_BLOCKS_A_TEST * len(tests):
             break
 
 

@@ -87,8 +87,6 @@ def _eyes(study: str, pictures: Path) -> Eyes:
     """Return how a study's simulated crowd sees its pictures."""
     if study == "upscalers":
         return upscaling.perceive(pictures / "upscaling")
-    return (
-        faces.perceive(pictures / "faces")
-        if study.startswith("face")
-        else scenes.perceive(pictures / "scenes")
-    )
+    if study.startswith("face"):
+        return faces.perceive(pictures / "faces")
+    return scenes.perceive(pictures / "scenes")

@@ -102,9 +102,8 @@ def pooled_forecast(request: Request, blank: Evidence, k: int, progress: Progres
     simulation = PooledPower(study, copies, settings.hits_per_worker, request.seed)
     query_counts = request.query_counts(_POOLED_QUERIES)
     worker_counts = list(dict.fromkeys([request.prepared.workers, *_POOLED_WORKERS]))
-    queries_of = {
-        request.groups_among(count): count for count in query_counts
-    }  # a group is one simulated query
+    # A group is one simulated query.
+    queries_of = {request.groups_among(count): count for count in query_counts}
     power = pd.DataFrame(simulation.rows(list(queries_of), [*worker_counts, ENDLESS], progress))
     power["queries"] = power["queries"].map(queries_of)
 
@@ -232,10 +231,8 @@ def head_to_head_forecast(request: Request, task: HeadToHead, progress: Progress
                 rng=generator(request.seed, "studies", queries, hits),
                 how_many=effort.OWN_HEAD_TO_HEAD_STUDIES if as_written else effort.HEAD_TO_HEAD_STUDIES,
             )
-            test, size = (
-                {"hypothesis": "H1", "method": method, "top": 0},
-                {"queries": queries, "workers": hits},
-            )
+            test = {"hypothesis": "H1", "method": method, "top": 0}
+            size = {"queries": queries, "workers": hits}
             powers.append(test | size | {"effect": preference.share, "overall": power})
             if hits in hit_counts:
                 size |= {"pairs": pairs, "hits": hits, "votes": hits * votes_a_hit}

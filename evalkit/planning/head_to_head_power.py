@@ -54,7 +54,7 @@ class Preference:
         rng: np.random.Generator,
         how_many: effort.Effort = effort.HEAD_TO_HEAD_STUDIES,
     ) -> float:
-        """Return the chance of a verdict at the planned size, if so many like ``comparisons`` are made."""
+        """Return the chance of a verdict at the planned size, among equally clear ``comparisons``."""
         votes = min(max(votes, 1), _MOST_VOTES)
         query = np.arange(votes) % queries
         worker = np.arange(votes) * min(workers, votes) // votes

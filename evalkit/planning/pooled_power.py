@@ -88,10 +88,8 @@ class PooledPower:
             p = self._borrowed_p(effects, at_own_size if is_own else at_any_size)
             for queries in query_counts:
                 as_written = is_own and queries == own_queries
-                studies = (effort.OWN_POOLED_STUDIES if as_written else effort.POOLED_STUDIES).repeats(
-                    queries
-                )
-                dealt = self._deal(len(p), studies, queries)
+                studies = effort.OWN_POOLED_STUDIES if as_written else effort.POOLED_STUDIES
+                dealt = self._deal(len(p), studies.repeats(queries), queries)
                 yield from self._powers(effects, p, dealt, workers, every_ring=queries == own_queries)
             progress("Simulating", done, len(worker_counts))
 

@@ -156,6 +156,6 @@ def attributes(training: Training, scorers: Mapping[str, Scorer]) -> pd.DataFram
         for name, tuned in scorers.items()
         if isinstance(tuned, Tuned) and isinstance(tuned.scorer, AttributeScorer)
     }
-    return (
-        pd.concat(learned, names=["method", None]).reset_index(0).reset_index(drop=True) if learned else None
-    )
+    if not learned:
+        return None
+    return pd.concat(learned, names=["method", None]).reset_index(0).reset_index(drop=True)

@@ -6,10 +6,10 @@ import platform
 import re
 from collections.abc import Collection, Mapping
 from importlib.metadata import version
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from evalkit_analysis import viewer
 from evalkit_analysis.base.wording import counted
@@ -25,6 +25,7 @@ from evalkit_analysis.report.pictures import MOST_MEGABYTES, picture_paths, thum
 from evalkit_analysis.report.tables import ReportTable
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
+_TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("cards.js", "inspect.js", "report.js")
 
 
@@ -53,8 +54,7 @@ def _counts(found: Findings, methods: int) -> list[str]:
 
 def _script() -> str:
     """Join the modules into one, since a page that is opened as a file can import nothing."""
-    own = files("evalkit_analysis.report") / "templates"
-    modules = [*(viewer.FOLDER / name for name in viewer.SCRIPTS), *(own / name for name in _SCRIPTS)]
+    modules = [*(viewer.FOLDER / name for name in viewer.SCRIPTS), *(_TEMPLATES / name for name in _SCRIPTS)]
     return re.sub(r"(?m)^import .*\n", "", "\n".join(module.read_text("utf-8") for module in modules))
 
 
@@ -67,7 +67,7 @@ def page(
 ) -> str:
     """Render the report. ``floats`` has each table as LaTeX, and ``tables`` names the results' files."""
     environment = Environment(
-        loader=PackageLoader("evalkit_analysis.report"),
+        loader=FileSystemLoader([_TEMPLATES, viewer.FOLDER]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -1,4 +1,4 @@
-"""The scripts that zoom and flip pictures, on the worker's page and in the report."""
+"""The scripts and buttons that zoom and flip pictures, on the worker's page and in the report."""
 
 from pathlib import Path
 

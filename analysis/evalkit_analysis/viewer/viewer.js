@@ -1,5 +1,5 @@
 // Zooms and pans a screen's images together, and flips between them in place. The worker's page and the report
-// both use it, and each has the elements #stage, #tools, #scale and #side-by-side.
+// both use it, and each has an element #stage and the buttons of tools.html.
 //
 // All images lie centred in one frame, as wide as the widest and as tall as the tallest, and a smaller one is
 // enlarged to fit it. `scale` counts the screen's own pixels to one of the frame's, so 1 shows an image as it is.

@@ -3,9 +3,11 @@
 import logging
 import mimetypes
 import secrets
+from pathlib import Path
 
 from flask import Flask, Response, jsonify, render_template, request, send_from_directory
 from flask.typing import ResponseReturnValue
+from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException
 
 from evalkit_analysis import viewer
@@ -42,6 +44,7 @@ def create_app(store: Store, controls: Controls | None = None) -> Flask:
     mimetypes.add_type("text/css", ".css")
     app = ExpressFlask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = limits.MAX_REQUEST_BYTES
+    app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), viewer.FOLDER])
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     tokens = Tokens(store)
     app.register_blueprint(voting_calls(store, tokens))

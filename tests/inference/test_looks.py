@@ -59,22 +59,41 @@ def test_the_draws_reach_a_looks_level_at_a_bounded_cost_or_do_not_try(size, tes
     assert max(test.draws[0] for test in family) <= most_blocks * BLOCK
 
 
-def test_a_borderline_ring_costs_its_whole_test_and_a_lone_discovery_is_still_reached():
-    tests, rings, level = 24, 8, 0.002
+def drawn_out(true_p, level):
+    """Return the adjusted p-values and the draws of tests with these true p-values, as (tests, rings)."""
 
-    def family_of(first_rings):
-        def drawn_with(first_p):
-            p = np.array([first_p] + [0.5] * (rings - 1))[:, None]
-            return lambda block, due: (np.random.default_rng(block).random((rings, BLOCK)) < p)[due]
+    def under_null(at):
+        return lambda block, due: (
+            np.random.default_rng([at, block]).random((due.sum(), BLOCK)) < true_p[at, due, None]
+        )
 
-        family = [MonteCarloP(np.ones(rings), drawn_with(p), {}) for p in first_rings]
-        draw_until_decided(family, np.ones((tests, rings), bool), label="", progress=silent, level=level)
-        return family
+    tests = [MonteCarloP(np.ones(len(rings)), under_null(at), {}) for at, rings in enumerate(true_p)]
+    draw_until_decided(tests, np.ones(true_p.shape, bool), label="", progress=silent, level=level)
+    adjusted = benjamini_hochberg(np.concatenate([test.value for test in tests])).reshape(true_p.shape)
+    return adjusted, np.array([test.draws for test in tests])
 
-    borderline = family_of([level / rings / 2] * tests)
-    assert max(test.draws.max() for test in borderline) <= 32 * BLOCK
-    lone = family_of([0] + [0.5] * (tests - 1))
-    assert benjamini_hochberg(np.concatenate([test.value for test in lone]))[0] <= level
+
+def test_borderline_rings_stop_early_off_the_plan_and_only_there():
+    true_p = np.full((24, 40), 0.5)
+    true_p[:, 0] = 0.01 / 40
+    for level, stopped in (0.009, True), (0.01, False):
+        assert (np.median(drawn_out(true_p, level)[1][:, 0]) <= 32 * BLOCK) == stopped
+
+
+@pytest.mark.parametrize(
+    ("shape", "clear", "level"),
+    [
+        ((24, 8), 1, 0.00025),
+        ((24, 8), 24, 0.00007),
+        ((9, 40), 1, 0.01),
+        ((9, 40), 1, 0.009),
+        ((1, 330), 1, 0.005),
+    ],
+)
+def test_a_result_that_no_draw_matches_gets_its_verdict_among_near_misses(shape, clear, level):
+    true_p = np.full(shape, 0.5)
+    true_p[clear:, 1], true_p[:clear, 0] = level / 25, 0
+    assert (drawn_out(true_p, level)[0][:clear, 0] <= level).all()
 
 
 def test_a_querys_verdict_needs_more_than_the_taste_of_a_few_workers():

@@ -102,9 +102,9 @@ def draw_until_decided(
     as a lone discovery in the family would need. Rings outside the family get one block. Among many tests,
     each starts with a `MonteCarloP.glance`, and five extreme draws are enough.
 
-    A look far from the planned size has a tiny ``level``, which would take millions of draws. So their cost
-    is bounded too, and a level that the bound puts out of reach gets one block. A test's rings share their
-    draws, so the cost is counted in tests. A p from fewer draws is less precise, but still valid.
+    A look off the planned size has a smaller ``level``, which can take millions of draws. Once a round grows
+    too costly there, only rings that no draw has matched go on, until they pass. A level that is out of reach
+    even so gets one block. A p from fewer draws is less precise, but still valid.
     """
     floors = np.array([test.floor for test in tests])
     undecided, enough = np.ones(family.shape, bool), _ENOUGH_EXTREMES
@@ -132,8 +132,10 @@ def draw_until_decided(
         undecided &= family & (extremes < enough) & (highest > floors)
         undecided[family] &= could_pass & could_fail
         blocks = range(blocks.stop, 2 * blocks.stop)
-        if len(blocks) * undecided.any(axis=1).sum() > _MOST_BLOCKS_A_TEST * len(tests):
-            break
+        cost = len(blocks) * undecided.any(axis=1).sum()  # a test's rings share their draws
+        if level < LEVEL and cost > _MOST_BLOCKS_A_TEST * len(tests):
+            fails = benjamini_hochberg(np.array([test.value for test in tests])[family]) > level
+            undecided[family] &= fails & (extremes[family] == 0)
 
 
 def _draws_in(block: int) -> int:

@@ -96,6 +96,13 @@ def test_twelve_bit_pictures_keep_their_relative_brightness_and_dark_ones_are_re
     shows(saved(Image.fromarray((RAMP * 16383).astype(np.uint16))), 64 * RAMP[..., None], remarks=["dark"])
 
 
+@pytest.mark.parametrize("compression", [None, "tiff_adobe_deflate"])
+def test_a_sixteen_bit_tiff_whose_zero_is_white_is_not_shown_as_a_negative(compression):
+    samples = np.array([[0, 60_000, 65_535]], np.uint16)
+    data = saved(Image.fromarray(samples), "TIFF", tiffinfo={262: 0}, compression=compression)
+    assert np.asarray(decode(data, size=9).picture)[0, :, 0].tolist() == [255, 22, 0]
+
+
 def test_signed_samples_are_scaled_from_their_own_range():
     scan = Image.fromarray((RAMP * 3000 - 1000).astype(np.int32))
     shows(saved(scan, "TIFF"), 255 * RAMP[..., None], remarks=["brightened"])

@@ -22,6 +22,7 @@ _WHITE_OUTLINE = 0.2  # the share of an outline that may melt into a white backd
 _GREY = (128, 128, 128)  # both white and black show on it
 _SCREEN_GAMMA = 2.2
 _PROFILE_HEADER = 128  # bytes, which hold the date on which it was made
+_WHITE_IS_ZERO = 0  # TIFF 6.0, section 3
 _ROUNDING = 2  # of 255: how far one sRGB profile may be from another
 
 Remark = Literal["brightened", "on_grey", "first_frame", "dark"]
@@ -169,6 +170,8 @@ def _to_eight_bits(samples: NDArray[np.integer], treatment: Treatment) -> NDArra
 def _from_deep_grey(image: Image.Image, treatment: Treatment) -> Image.Image:
     samples = np.asarray(image)
     grey = Image.fromarray(_to_eight_bits(samples, treatment))
+    if getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        grey = ImageOps.invert(grey)  # Pillow does so only for 8 bits
     if "transparency" in image.info:
         grey.putalpha(Image.fromarray(samples != image.info["transparency"]))
     return grey

@@ -1,6 +1,6 @@
 """How many votes each design needs to name the better of two methods, and how often compare is wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.stats import sem
@@ -26,7 +26,8 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         if DATA.is_dir() and not quick:
             yield from _on_the_shoes()
         if DATA.is_dir():
-            yield from _ours_against_all_pairs(quick=quick)
+            yield from _ours_against_all_pairs(ours.deblurring, quick=quick)
+        yield from _ours_against_all_pairs(ours.evenly_spaced, quick=quick)
         studies = 5 if quick else 800
         for name, trouble in _NULLS.items():
             rng = generator(0, name)
@@ -46,9 +47,9 @@ def run(*, quick: bool) -> Iterator[Comparison]:
         yield lower("verdicts for a spoilt list", coupled / studies, _MOST_FALSE, note=note)
 
 
-def _ours_against_all_pairs(*, quick: bool) -> Iterator[Comparison]:
+def _ours_against_all_pairs(world: Callable[[int], list], *, quick: bool) -> Iterator[Comparison]:
     for methods, target, studies in ((6, 3, 200), (14, 8, 60))[: 1 if quick else 2]:
-        answers, rng = ours.deblurring(methods), generator(0, "deblurring", methods)
+        answers, rng = world(methods), generator(0, world.__name__, methods)
         own, every = (
             np.array(
                 [ours.votes_to_beat_all(answers, rng, ours=only) for _ in range(2 if quick else studies)]
@@ -57,7 +58,7 @@ def _ours_against_all_pairs(*, quick: bool) -> Iterator[Comparison]:
         )
         error = np.hypot(sem(own) / own.mean(), sem(every) / every.mean())
         yield lower(
-            f"votes for ours to beat the rest of {methods} methods, deblurring, against all pairs",
+            f"votes for ours to beat the rest of {methods} methods, {world.__name__}, against all pairs",
             round(own.mean()),
             round(every.mean()),
             target=target,

@@ -49,8 +49,8 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
             f"Left out: {', '.join(changed)}. This folder's settings were edited, or are an older demo's. "
             "For the whole demo, name a new folder: evalkit demo DIR"
         )
+    click.echo("Each study is open for only a few of its HITs, so that you can try it as a worker.")
     if not no_serve:
-        click.echo("Each study is open for a few HITs, so that you can try it as a worker.")
         evalkit.serve(file=folder, host=host, port=port, announce=click.echo)
 
 

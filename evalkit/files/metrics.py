@@ -79,7 +79,9 @@ def aligned_metrics(
     notes = list(_gaps(values))
     for name, plural in (("query", "queries"), (by, f"{by}s")):
         if len(spare := metrics[name][~metrics[name].isin(shown[name])].unique()):
-            notes.append(f"these {plural} are in the table, but not in {other}: {some(spare)}.")
+            notes.append(
+                f"the rows of these {plural} are left out, as they are not in {other}: {some(spare)}."
+            )
     if unread:
         notes.append(f"these columns hold no metric, and were not read: {some(unread, most=30)}.")
     return metrics[metrics[by].isin(known)].reset_index(drop=True), [NOTE + note for note in notes]

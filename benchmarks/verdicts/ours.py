@@ -78,12 +78,12 @@ def deblurring(methods: int) -> list[list[list[Sequence[int]]]]:
 
 
 def evenly_spaced(methods: int) -> list[list[list[Sequence[int]]]]:
-    """Simulate answers like those of `deblurring`, for methods that lie 0.3 log odds apart.
+    """Simulate answers like those of `deblurring`, for methods that lie 0.6 log odds apart.
 
     Each has its luck, with a spread of 1, on each of 1,000 photos. No default was tuned on these.
     """
     rng = np.random.default_rng(0)
-    quality = rng.normal(-0.3 * np.arange(methods), 1, (1000, methods))
+    quality = rng.normal(-0.6 * np.arange(methods), 1, (1000, methods))
     chance = expit(quality[:, :, None] - quality[:, None, :])
     return (rng.random((*chance.shape, 5)) < chance[..., None]).astype(int).tolist()
 

@@ -12,7 +12,19 @@ from tests.support.postgres import Postgres, postgres_programs
 from tests.support.site import CHROMIUM, chromium
 
 SLOW_FIXTURES = {"browser", "postgres", "data", "embed_extra"}
-SLOW_FILES = {"test_docs.py", "test_faults.py", "test_plan.py", "test_embedding.py"}
+SLOW_PATHS = {  # files and folders that run whole studies, or many simulated ones
+    "studies",
+    "test_awkward_worlds.py",
+    "test_claims.py",
+    "test_docs.py",
+    "test_embedding.py",
+    "test_faults.py",
+    "test_plan.py",
+    "test_scoring_features.py",
+    "test_state.py",
+    "test_study.py",
+    "test_turnout.py",
+}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -26,7 +38,8 @@ os.environ.update(
 def pytest_collection_modifyitems(items):
     """Mark what `make quick` leaves out, and start the longest file first, to run beside the others."""
     for item in items:
-        if "postgres" in item.name or SLOW_FIXTURES & set(item.fixturenames) or item.path.name in SLOW_FILES:
+        place = {item.path.parent.name, item.path.name}
+        if "postgres" in item.name or SLOW_FIXTURES & set(item.fixturenames) or SLOW_PATHS & place:
             item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.name != "test_docs.py")
 

@@ -58,7 +58,11 @@ and Tables~\ref{tab:ablation-by-criterion} and~\ref{tab:ablation-by-category}.
 \input{tables/metrics}
 \end{document}
 """
-_SCREEN = """() => {
+_SCREEN = """async () => {
+  for (const start = Date.now(); !document.querySelector("#choose-left:not([aria-disabled])"); ) {
+    if (Date.now() > start + 30_000) throw new Error("No pair was shown.");
+    await new Promise(requestAnimationFrame);
+  }
   const seen = (id) => document.querySelector(`#${id} img`).dataset.name;
   return [document.getElementById("question").textContent, ...["target", "left", "right"].map(seen)];
 }"""
@@ -91,7 +95,6 @@ def answer_all(new_page, url, folder, name):
         page.click("#start")
         for _ in range(int(page.get_attribute("#bar", "max"))):
             yield
-            page.wait_for_selector("#choose-left:not([aria-disabled])")
             asked, *images = page.evaluate(_SCREEN)
             target, left, right = map(item_of.get, images)
             lead = np.subtract(*eyes[criterion_of[asked]](target, "", [left, right])) + rng.logistic()
@@ -102,7 +105,7 @@ def answer_all(new_page, url, folder, name):
         page.wait_for_selector("#farewell h1")
         yield from worker(page)
 
-    working = deque(worker(new_page()) for _ in range(5))
+    working = deque(worker(new_page(700, 520)) for _ in range(5))
     while working:
         if next(one := working.popleft(), "gone") != "gone":
             working.append(one)

@@ -298,7 +298,6 @@ def once_made(site, path=""):
     raise TimeoutError
 
 
-@pytest.mark.slow
 def test_the_card_has_the_reports_answer_though_another_studys_lines_are_broken(tmp_path):
     site = Site(tmp_path, "abc", workers=30, analysis={"baseline": "a", "names": {"b": "Béta"}})
     site.run()
@@ -309,7 +308,6 @@ def test_the_card_has_the_reports_answer_though_another_studys_lines_are_broken(
     assert "told apart from a" not in site.status.notice and not list(tmp_path.glob(".*.yaml"))
 
 
-@pytest.mark.slow
 def test_a_report_gives_its_age_in_votes_and_an_old_error_goes(tmp_path):
     site = Site(tmp_path, workers=3)
     site.researcher.press("report")
@@ -322,7 +320,6 @@ def test_a_report_gives_its_age_in_votes_and_an_old_error_goes(tmp_path):
     assert "It has 20 votes, and the study now has 60." in site.researcher.read("s/s/report")
 
 
-@pytest.mark.slow
 def test_the_cards_answer_follows_an_edit_of_the_groups(tmp_path):
     (tmp_path / "q.csv").write_text("query,group\n" + "".join(f"q{n},g{n}\n" for n in range(40)))
     site = Site(tmp_path, workers=30, queries="q.csv")
@@ -334,7 +331,6 @@ def test_the_cards_answer_follows_an_edit_of_the_groups(tmp_path):
     assert after != before and after in html.unescape(once_made(site))
 
 
-@pytest.mark.slow
 def test_a_follow_ups_report_is_out_of_date_once_the_earlier_round_loses_a_worker(tmp_path):
     site = Site(tmp_path, workers=3)
     first = site.run()

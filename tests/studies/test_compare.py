@@ -130,7 +130,6 @@ def test_the_top_results_of_rankings_are_asked_about_as_rankings(tmp_path):
     assert task.question == "Which image looks more like the reference?"
 
 
-@pytest.mark.slow
 def test_two_methods_that_never_differ_are_named_and_get_no_forecast(tmp_path):
     folder = write(tmp_path, {f"q{at}": ["ab", "ab", "cd"] for at in range(30)}, workers=6, quality=False)
     assert any(note.startswith("m0 and m1 give the same") for note in task_in(folder).notes())
@@ -140,7 +139,6 @@ def test_two_methods_that_never_differ_are_named_and_get_no_forecast(tmp_path):
     assert "m1 and m0 gave the same results, so no vote can separate them." in str(results.summary)
 
 
-@pytest.mark.slow
 def test_a_simulated_crowd_has_an_order_of_methods_that_the_analysis_finds(tmp_path):
     lists = {
         f"q{at}": {f"m{method}": [2 * method, 2 * method + 1] for method in range(3)} for at in range(100)

@@ -28,8 +28,6 @@ from evalkit_hits.store import batches
 from evalkit_hits.store.rounds import stored_bundle
 from evalkit_hits.store.votes import VoteWriter
 
-pytestmark = pytest.mark.slow
-
 ITEMS = [f"i{number}" for number in range(40)]
 QUERIES = ["q0", "q1", "q2"]
 TRUE = {

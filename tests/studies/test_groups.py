@@ -91,7 +91,6 @@ def test_a_follow_up_has_the_earlier_groups_and_categories(folder):
     assert tables["preference"]["groups"].tolist() == [4, 4, 4] and len(tables["categories"]) == 6
 
 
-@pytest.mark.slow
 def test_a_plan_takes_its_power_from_the_groups(folder):
     grouped, apart = (
         evalkit.plan_study("s", file=write(folder, group_by_name=answer, workers=30), preference=0.75)

@@ -94,7 +94,6 @@ def test_a_check_is_small_and_made_once_however_often_it_is_asked_for(file, monk
     assert check["layouts"][check["left"][0]] == dict(zip(("width", "height"), SIZE, strict=True))
 
 
-@pytest.mark.slow
 def test_the_report_has_the_files_own_pixels_and_says_how_they_were_sent(file, tmp_path):
     client = evalkit.create_app(file).test_client()
     state = join(client, "/s/s?worker=judge")

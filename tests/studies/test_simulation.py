@@ -8,7 +8,6 @@ from evalkit.studies.loading import load_evidence
 from tests.support.site import write_study
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("quality", [{}, {"min_seconds": 1.75}, {"max_one_side": 0.6}])
 def test_both_ways_exclude_alike_and_give_the_same_pairs_with_like_answers(tmp_path, monkeypatch, quality):
     file = write_study(tmp_path, items=14, side=32, targets=2, workers=40, pairs=50, quality=quality)

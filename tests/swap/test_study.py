@@ -103,7 +103,6 @@ def test_evaluate_writes_tables_figures_and_example_pictures(drawn, tmp_path, cl
         assert np.asarray(sheet.convert("RGB").convert("HSV"))[..., 1].mean() > 20
 
 
-@pytest.mark.slow
 def test_the_swap_methods_meet_head_to_head_on_every_test_image(drawn, tmp_path):
     folder, files = drawn
     settings = {name: str(path) for name, path in (files | {"images": folder / "images"}).items()}

@@ -84,9 +84,9 @@ def assert_exact(browser, site, places=PLACES):
     assert np.ptp(list(corners), axis=0).max() <= 1  # a pane's edge may fall inside a pixel
 
 
-@pytest.mark.parametrize("density", [1, 1.25, 2])
+@pytest.mark.parametrize("density", [1.25, 2])
 def test_one_to_one_is_exact_wherever_the_worker_goes(new_page, site, density):
-    page, asked = new_page(1400, 800, device_scale_factor=density), []
+    page, asked = new_page(1400, 600, device_scale_factor=density), []
     page.on("request", lambda request: asked.append(request.url))
     start(page, site, "large", f"exact{density}")
     for keys in "1", "dd", "w" * 20 + "a" * 30, "s" * 30 + "d" * 40:

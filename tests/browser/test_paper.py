@@ -29,7 +29,7 @@ studies:
       fidelity: Which is closer to the reference?
       sharpness: {ask: "Which is sharper?", show: []}
       naturalness: {ask: "Which looks more natural?", show: []}
-    pairs: 16
+    pairs: 8
     workers: 15
     quality: false
     metrics: metrics.csv

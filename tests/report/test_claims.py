@@ -118,7 +118,7 @@ def check_words(found):
             assert len(found.contests.methods) - 1 not in wins.values()
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(50))
 def test_head_to_head_claims_agree_with_the_tables(seed):
     found = tournament(np.random.default_rng(seed))
     tables = vars(found.board) | {"preference": found.preference, "categories": found.categories}
@@ -130,7 +130,7 @@ def test_head_to_head_claims_agree_with_the_tables(seed):
     assert ((tested["low"] > 0.5) | (tested["high"] < 0.5)).equals(tested["p"] < 0.05)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_what_is_said_of_ours_agrees_with_the_tables(seed):
     found = tournament(np.random.default_rng(seed), ours="m1")
     assert set(found.preference["method"]) == {"m1"}

@@ -120,6 +120,7 @@ def study(folder, cli):
 
 
 @pytest.mark.usefixtures("study")
+@pytest.mark.slow
 def test_metrics_join_a_launched_study_and_travel_with_it(folder, cli):
     write_studies(folder, "metrics: m.csv, analysis: {lower_is_better: [lpips]}")
     assert "no metric is named 'lpips'" in cli("check", "s", fails=True)

@@ -46,7 +46,9 @@ def test_the_limit_holds_for_the_unpacked_bytes(tmp_path, monkeypatch):
         read_rankings(path)
 
 
-@pytest.mark.parametrize("content", [b"item,score\na,1\n", gzip.compress(b"item,score\na,1\n")[:-12]])
+@pytest.mark.parametrize(
+    "content", [b"item,score\na,1\n", gzip.compress(b"item,score\na,1\n", mtime=0)[:-12]]
+)
 def test_a_broken_archive_is_named(tmp_path, content):
     (tmp_path / "a.csv.gz").write_bytes(content)
     with pytest.raises(EvalkitError, match=r"a\.csv\.gz: this cannot be unpacked"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from evalkit_analysis.statistics.verdicts import COMPARED, Strength
+from evalkit_analysis.statistics.verdicts import BETTER, WORSE, Strength
 
 Row = Mapping[Any, Any]
 
@@ -91,8 +91,7 @@ def turned(row: Row, effect: str, null: float) -> Row:
         other["people_share"], other["forfeits"] = 1 - row["people_share"], -row["forfeits"]
     if "on_left" in row:
         other["on_left"] = 1 - row["on_left"]
-    better, worse = COMPARED
-    other["verdict"] = {better: worse, worse: better}.get(row["verdict"], row["verdict"])
+    other["verdict"] = {BETTER: WORSE, WORSE: BETTER}.get(row["verdict"], row["verdict"])
     return other
 
 

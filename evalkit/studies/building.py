@@ -33,7 +33,7 @@ from evalkit_analysis.groups import QUERY_LABELS, relabel
 from evalkit_analysis.settings import check_names
 from evalkit_analysis.stills.encoding import JPEG_QUALITY, MAX_WHOLE_SIDE
 from evalkit_hits.design import Design, Query
-from evalkit_hits.pools import nearest
+from evalkit_hits.pools import nearest_with_ties
 from evalkit_hits.progress.vote_table import query_table
 from evalkit_hits.ranked import RankedQuery
 from evalkit_hits.tasks import task_of
@@ -169,10 +169,9 @@ def kept_rows(
     scores: NDArray[np.floating], items: NDArray[Any], shown: NDArray[np.intp], depth: int = KEPT_RANKS
 ) -> list[tuple[str, float]]:
     """Return the scores of the best items and of those that are shown, best first."""
-    best = nearest(scores, max(depth, _LARGEST_TIE), generator(0, "kept"))
     # A tie at the edge is kept whole: cutting it would leave the shown items over-represented in it.
-    last_score = scores[best[:depth]].min(initial=np.inf)
-    places = np.union1d(best[scores[best] >= last_score], shown)
+    best = nearest_with_ties(scores, depth, generator(0, "kept"), most=max(depth, _LARGEST_TIE))
+    places = np.union1d(best, shown)
     places = places[~np.isnan(scores[places])]
     places = places[np.argsort(-scores[places], kind="stable")]
     finite = np.nan_to_num(scores[places].astype(float))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evalkit_analysis.base.seeds import generator
 from evalkit_hits.design import Query
-from evalkit_hits.pools import nearest
+from evalkit_hits.pools import nearest_with_ties
 from evalkit_hits.ranked import RankedQuery
 
 if TYPE_CHECKING:
@@ -19,9 +19,8 @@ def grown(query: Query, ranked: RankedQuery, earlier: "Tally | None", *, depth: 
     """Add every method's top ``depth`` to a query's pool, and put the items with ``earlier`` votes first."""
     rng, found = generator(seed, "grown", query.name), []
     for scores in ranked.scores.values():
-        best = nearest(scores, 2 * depth, rng)  # a tie at the edge is judged whole, unless it is a large one
-        last_score = scores[best[:depth]].min(initial=np.inf)
-        found += ranked.items[best[scores[best] >= last_score]].tolist()
+        # A tie at the edge is judged whole, unless it is a large one.
+        found += ranked.items[nearest_with_ties(scores, depth, rng, most=2 * depth)].tolist()
     judged = [] if earlier is None else earlier.items.tolist()
     retrieved = dict.fromkeys([*judged, *query.pool[: query.retrieved], *map(str, found)])
     wins = np.zeros((0, 0)) if earlier is None else earlier.pairs.wins()

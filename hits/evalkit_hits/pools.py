@@ -25,6 +25,15 @@ def nearest(scores: NDArray[np.floating], count: int, rng: np.random.Generator) 
     return listed[np.argsort(-scores[listed], kind="stable")[:count]]
 
 
+def nearest_with_ties(
+    scores: NDArray[np.floating], count: int, rng: np.random.Generator, *, most: int
+) -> NDArray[np.intp]:
+    """As `nearest`, followed by any that tie with the last, up to ``most`` in all."""
+    best = nearest(scores, most, rng)
+    last_score = scores[best[:count]].min(initial=np.inf)
+    return np.asarray(best[scores[best] >= last_score])
+
+
 def draw_pool(
     scores: Sequence[NDArray[np.floating]], *, retrieved: int, random: int, rng: np.random.Generator
 ) -> Pool:

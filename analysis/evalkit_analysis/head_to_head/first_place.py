@@ -8,9 +8,8 @@ import pandas as pd
 
 from evalkit_analysis.claims import Claim, for_the_leader
 from evalkit_analysis.head_to_head.leaderboard import connected, on_these_queries
-from evalkit_analysis.statistics.verdicts import COMPARED, NOT_SIGNIFICANT, strength_of
+from evalkit_analysis.statistics.verdicts import BETTER, COMPARED, NOT_SIGNIFICANT, WORSE, strength_of
 
-BETTER, WORSE = COMPARED
 _CLEARLY = 2  # standard errors of independent votes. It only ever keeps a method from being called first
 
 
@@ -20,6 +19,12 @@ def pair_claim(pair: pd.DataFrame, *, these: bool = False) -> Claim:
     strength = strength_of(row["p_adjusted"], row["verdict"])
     doubts = () if strength == "undecided" else tuple(one_side(pair[:1], row["method"]))
     return Claim("preferred", "preference", pair, row["method"], (row["baseline"],), strength, these, doubts)
+
+
+def winners(pairs: pd.DataFrame) -> pd.Series:
+    """Name the winner of each row of the preference table that has a verdict."""
+    decided = pairs[pairs["verdict"].isin(COMPARED)]
+    return decided["method"].where(decided["verdict"] == BETTER, decided["baseline"])
 
 
 def one_side(pairs: pd.DataFrame, method: str) -> Iterator[Claim]:
@@ -73,9 +78,7 @@ class Tournament:
 
     def _beats_all(self) -> str | None:
         """Find the Condorcet winner."""
-        pairs = _scoped(self.pairs, self.these)
-        winners = pairs["method"].where(pairs["verdict"] == BETTER, pairs["baseline"])
-        wins = winners[pairs["verdict"].isin(COMPARED)].value_counts()
+        wins = winners(_scoped(self.pairs, self.these)).value_counts()
         return next((name for name in self.methods if wins.get(name) == len(self.methods) - 1), None)
 
     def _by_score(self, leader: str, beaten: tuple[str, ...]) -> Claim:

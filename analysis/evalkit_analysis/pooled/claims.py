@@ -40,7 +40,7 @@ from evalkit_analysis.statistics.verdicts import CONSISTENT, NO_VERDICT, Strengt
 
 def answer(found: PooledFindings) -> Answer:
     """Answer for the methods, or with none to test, for the crowd's own ranking."""
-    tested = len(_overall(found, "H2/H3"))
+    tested = len(found.tests.overall_of("H2/H3"))
     if tested:
         return _several_methods(found) if tested > 1 else _one_method(found)
     if len(metrics := found.forced_choice):
@@ -95,11 +95,6 @@ def _strength(row: Row) -> Strength:
     return strength_of(row["p_adjusted"], row["verdict"])
 
 
-def _overall(found: PooledFindings, hypothesis: str) -> pd.DataFrame:
-    overall = found.tests.overall
-    return overall[overall["hypothesis"] == hypothesis]
-
-
 def _measures(found: PooledFindings) -> Iterator[_Measure]:
     def scores(table: str, rows: pd.DataFrame) -> Claim:
         return Claim("scores", table, rows, rows["method"].iloc[0])
@@ -108,8 +103,8 @@ def _measures(found: PooledFindings) -> Iterator[_Measure]:
         yield _Measure(scores("curves", best_first(found.truth)), "comparisons", pairs, "difference")
         if found.study.rounds:  # agreement saw the first round's pools alone, which flatter later methods
             return
-    orders = _overall(found, "H2/H3").sort_values("effect", ascending=False, kind="stable")
-    yield _Measure(scores("overall", orders), "overall", _overall(found, "H4"), "effect")
+    orders = found.tests.overall_of("H2/H3").sort_values("effect", ascending=False, kind="stable")
+    yield _Measure(scores("overall", orders), "overall", found.tests.overall_of("H4"), "effect")
 
 
 def _several_methods(found: PooledFindings) -> Answer:
@@ -161,7 +156,7 @@ def _read_differently(test: Claim, other: _Measure) -> Iterator[Claim]:
 
 
 def _against_chance(found: PooledFindings, verdict: str) -> tuple[Claim, ...]:
-    families = (_overall(found, hypothesis) for hypothesis in ("retrieval", "H2/H3"))
+    families = (found.tests.overall_of(hypothesis) for hypothesis in ("retrieval", "H2/H3"))
     return tuple(
         Claim(verdict, "overall", rows, against=tuple(rows["method"]), strength="verdict")
         for family in families
@@ -185,7 +180,7 @@ def _one_method(found: PooledFindings) -> Answer:
     order, *finding = (
         Claim("test", "overall", rows, rows["method"].iloc[0], strength=_strength(rows.iloc[0].to_dict()))
         for hypothesis in ("H2/H3", "retrieval")
-        if len(rows := _overall(found, hypothesis))
+        if len(rows := found.tests.overall_of(hypothesis))
     )
     also = [claim for claim in finding if claim.strength != "withheld"]
     if not also and not found.study.adaptive and len(found.agreement):

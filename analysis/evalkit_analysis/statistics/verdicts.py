@@ -15,7 +15,7 @@ LEVEL = 0.01
 ONE_STAR = 0.05
 
 CONSISTENT = ("consistent", "contradicted")
-COMPARED = ("better", "worse")
+BETTER, WORSE = COMPARED = ("better", "worse")
 NOT_SIGNIFICANT = "not significant"
 NO_VOTES = "no votes"
 NO_VERDICT = "no verdict"

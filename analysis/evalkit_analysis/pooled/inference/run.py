@@ -44,6 +44,10 @@ class PooledTests:
     pickers: Pickers = field(default_factory=Pickers)
     smallest_pool: int = 0
 
+    def overall_of(self, hypothesis: str) -> pd.DataFrame:
+        """Return one hypothesis's rows of ``overall``."""
+        return self.overall[self.overall["hypothesis"] == hypothesis]
+
     def by_study_ring(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Give a smaller pool's last row the ``top`` of the study's next ring, so that queries line up."""
         tops = np.unique(self.across["top"])

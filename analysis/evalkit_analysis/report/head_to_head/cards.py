@@ -32,7 +32,7 @@ def _results(evidence: Evidence, queries: list[str]) -> dict[Key, Strip]:
         votes = votes[~(votes["automatic"] & (votes["winner"] == "tie"))]
     results: dict[Key, Strip] = defaultdict(Strip)
     for criterion in evidence.criteria if len(evidence.criteria) > 1 else [""]:
-        meetings = _meetings(of_criterion(votes, criterion) if criterion else votes)
+        meetings = _meetings(of_criterion(votes, criterion))
         lost_to = _losses(meetings)
         totals = meetings.groupby(["query", "method"], as_index=False)[["won", "met"]].sum()
         for query, method, won, met in totals.to_numpy():

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from evalkit_analysis.claims import Claim
 from evalkit_analysis.report.numbers import listed
-from evalkit_analysis.statistics.verdicts import COMPARED, NO_VOTES, NOT_SIGNIFICANT
-
-BETTER, WORSE = COMPARED
+from evalkit_analysis.statistics.verdicts import BETTER, COMPARED, NO_VOTES, NOT_SIGNIFICANT, WORSE
 
 
 def ours_clause(claim: Claim) -> str:

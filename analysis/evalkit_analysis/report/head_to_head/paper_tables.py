@@ -7,6 +7,7 @@ import pandas as pd
 
 from evalkit_analysis.base.wording import counted
 from evalkit_analysis.head_to_head.findings import HeadToHeadFindings
+from evalkit_analysis.head_to_head.first_place import winners
 from evalkit_analysis.report import numbers
 from evalkit_analysis.report.tables import Columns, Marked, ReportTable, tone_of
 from evalkit_analysis.statistics.verdicts import COMPARED, LEVEL, NO_VOTES
@@ -76,9 +77,9 @@ def shares_table(found: HeadToHeadFindings, pairs: pd.DataFrame, rivals: list[st
 
 def scores_table(found: HeadToHeadFindings, methods: list[str]) -> ReportTable:
     """Give every method's score on every criterion, where all pairs met."""
-    board, pairs = found.board.leaderboard, found.pairs[found.pairs["verdict"].isin(COMPARED)]
-    winner = pairs["method"].where(pairs["verdict"] == COMPARED[0], pairs["baseline"])
-    wins = pairs.groupby(["criterion", winner]).size()
+    board, pairs = found.board.leaderboard, found.pairs
+    winner = winners(pairs)
+    wins = pairs.loc[winner.index].groupby(["criterion", winner]).size()
     cells = []
     for row in board.to_dict("records"):
         score, low, high = (numbers.decimal(row[name], 2) for name in ("score", "low", "high"))

@@ -11,8 +11,7 @@ from evalkit_analysis.report.sentences import Statement, worth_wording
 
 def overall_statements(found: PooledFindings, hypothesis: str) -> list[Statement]:
     """Word one hypothesis's tests across queries, the surest first."""
-    overall = found.tests.overall
-    rows = worth_wording(overall[overall["hypothesis"] == hypothesis])
+    rows = worth_wording(found.tests.overall_of(hypothesis))
     return [overall_statement(row) for row in rows.to_dict("records")]
 
 

@@ -130,8 +130,7 @@ def _contrast_figures(found: PooledFindings, featured: Featured) -> Iterator[Rep
 
 
 def _overall(found: PooledFindings, hypothesis: str) -> pd.DataFrame:
-    overall = found.tests.overall
-    return overall[overall["hypothesis"] == hypothesis].sort_values("effect", ascending=False, kind="stable")
+    return found.tests.overall_of(hypothesis).sort_values("effect", ascending=False, kind="stable")
 
 
 def _agreement_figure(found: PooledFindings, featured: Featured) -> Iterator[ReportFigure]:
